@@ -1,0 +1,87 @@
+package facts
+
+import "time"
+
+// ClusterInfo is a cluster as the configuration or its Secret describes it. It holds no credential.
+type ClusterInfo struct {
+	Name        string            `json:"name"`
+	Server      string            `json:"server"`
+	Project     string            `json:"project,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// Secret is the name of the cluster Secret, and empty for a configured or the implicit local cluster.
+	Secret string `json:"secret,omitempty"`
+	// Local marks Argo CD's own cluster when it has no Secret. Only the empty selector selects it.
+	Local bool `json:"local,omitempty"`
+	// Fault says why the Secret cannot be read. Only Secret is set beside it.
+	Fault string `json:"fault,omitempty"`
+}
+
+// Cluster is a cluster that exists, or did until a moment ago.
+type Cluster struct {
+	ClusterInfo
+	// Key is the cluster's first name. It stays when the name or the server changes.
+	Key string `json:"key"`
+	// Gone is set once the cluster has vanished. Its last labels are then in Past.
+	Gone bool `json:"gone,omitempty"`
+	// Past lists the label sets that ended within the grace period, newest first.
+	Past []PastLabels `json:"past,omitempty"`
+}
+
+// PastLabels is how a cluster could be selected until some moment.
+type PastLabels struct {
+	Labels map[string]string `json:"labels,omitempty"`
+	Local  bool              `json:"local,omitempty"`
+	Until  time.Time         `json:"until"`
+}
+
+// Application is a live Argo CD Application, trimmed to what we use. It is never stored.
+type Application struct {
+	Namespace, Name, UID string
+	Created              time.Time
+	Deleting             bool
+	// Set is the name of the ApplicationSet that owns it, or empty.
+	Set string
+	// ID, SHA and Image are its annotations offshoot/id, offshoot/sha and offshoot/image (NAME:TAG@DIGEST).
+	ID, SHA, Image string
+	// DestServer, DestName and DestNamespace are spec.destination.
+	DestServer, DestName, DestNamespace string
+	// RepoURL and TargetRevision are of spec.source, or of the first of spec.sources that is not a Helm repository.
+	RepoURL, TargetRevision string
+	Status                  AppStatus
+}
+
+// AppStatus is the part of an Application that changes often.
+type AppStatus struct {
+	// Sync and Health are Argo CD's words, such as Synced and Healthy.
+	Sync, Health string
+	// Revision is the last one that a sync put on the cluster, or that the cluster was found Synced with.
+	Revision string
+	// Images is status.summary.images.
+	Images []string
+	// Settled is set when the Application is Synced and Healthy at its present spec, with no operation under way
+	// and no error condition.
+	Settled bool
+	// SettledSince is when we first saw it settled at its present TargetRevision. The inventory sets it.
+	SettledSince time.Time
+	// Simulated marks the demo's Applications.
+	Simulated bool
+}
+
+// ArgoSettings is what we use of argocd-cm.
+type ArgoSettings struct {
+	// TrackingMethod is application.resourceTrackingMethod, and empty when Argo CD's default applies.
+	TrackingMethod string
+	// InstanceLabel is application.instanceLabelKey, with Argo CD's default filled in.
+	InstanceLabel  string
+	InstallationID string
+}
+
+// AppSet is an ApplicationSet, trimmed to what the refresher uses.
+type AppSet struct {
+	Namespace, Name string
+	// Ours is set when one of its generators, at any depth, names our plugin ConfigMap.
+	Ours bool
+	// Refreshing is set while it has the refresh annotation.
+	Refreshing bool
+}

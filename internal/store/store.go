@@ -1,0 +1,25 @@
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// Store keeps bytes by key. One process writes it, and that process makes one call at a time.
+type Store interface {
+	// Load calls each for every key, in no order. It comes before the first Apply, and changes nothing that is
+	// stored. The value is valid only during the call.
+	Load(ctx context.Context, each func(key string, value []byte) error) error
+	// Apply stores all of a batch or none of it, durably, at a cost that follows the batch's size and not the
+	// state's. A nil value deletes its key. A batch that failed may still be seen whole by a later Load, but never
+	// once another Apply has succeeded.
+	Apply(ctx context.Context, batch map[string][]byte) error
+	Close() error
+}
+
+// Errors that stop the start. The state is left untouched.
+var (
+	ErrDamaged = errors.New("the stored state is damaged")
+	ErrNewer   = errors.New("the stored state is from a newer version of Offshoot")
+	ErrLocked  = errors.New("the stored state is in use by another process")
+)
