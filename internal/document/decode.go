@@ -1,0 +1,190 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Unmarshaler is a type that decodes itself. It is not called for null. Decode adds the path and line to its error.
+type Unmarshaler interface {
+	UnmarshalNode(*Node) error
+}
+
+// Decode fills into, a pointer, from n. Struct fields are named by their `key` tag, and embedded structs are inlined.
+// What is absent or null keeps its value, so a pointer tells absent from empty. The error is an *Error.
+//
+// Every value also works as a string: "5", "true", and a list or map as JSON text. A single item stands for a list.
+func Decode(n *Node, into any) error {
+	return decode(n, reflect.ValueOf(into).Elem())
+}
+
+var nodeType = reflect.TypeFor[*Node]()
+
+func decode(n *Node, v reflect.Value) error {
+	if n.IsNull() {
+		return nil
+	}
+	if v.Type() == nodeType {
+		v.Set(reflect.ValueOf(n))
+		return nil
+	}
+	if u, ok := v.Addr().Interface().(Unmarshaler); ok {
+		return locate(u.UnmarshalNode(n), n.Line, "")
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		if v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
+		return decode(n, v.Elem())
+	case reflect.Slice:
+		return decodeList(n, v)
+	case reflect.Map:
+		return decodeMap(n, v)
+	case reflect.Struct:
+		return decodeStruct(n, v)
+	}
+	return locate(decodeScalar(n, v), n.Line, "")
+}
+
+// locate turns err into an *Error below step, which is a key, an index in brackets, or empty.
+func locate(err error, line int, step string) error {
+	if err == nil {
+		return nil
+	}
+	located := Error{Message: err.Error()}
+	if inner, ok := errors.AsType[*Error](err); ok {
+		located = *inner
+	}
+	if located.Line == 0 {
+		located.Line = line
+	}
+	if step != "" && located.Path != "" && located.Path[0] != '[' {
+		step += "."
+	}
+	located.Path = step + located.Path
+	return &located
+}
+
+// scalarText returns the text of n, which must be a scalar.
+func scalarText(n *Node) (string, error) {
+	switch {
+	case n.Kind == Scalar:
+		return n.Text, nil
+	case len(n.Fields) == 1 && n.Fields[0].Value.IsNull():
+		return "", errors.New("expected a single value, not a map (quote a value that starts with {)")
+	}
+	return "", fmt.Errorf("expected a single value, not %s", n.Kind)
+}
+
+func decodeScalar(n *Node, v reflect.Value) error {
+	text, err := scalarText(n)
+	if err != nil {
+		return err
+	}
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(text)
+	case reflect.Bool:
+		// Kubernetes reads YAML 1.1, so people are used to its other spellings.
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			v.SetBool(true)
+		case "false", "no", "off":
+			v.SetBool(false)
+		default:
+			return fmt.Errorf("expected true or false, not %q", clip(text))
+		}
+	case reflect.Int, reflect.Int32, reflect.Int64:
+		number, err := strconv.ParseInt(text, 10, v.Type().Bits())
+		if err != nil {
+			return fmt.Errorf("expected a whole number, not %q", clip(text))
+		}
+		v.SetInt(number)
+	default:
+		panic("document: cannot decode into " + v.Type().String())
+	}
+	return nil
+}
+
+func decodeList(n *Node, v reflect.Value) error {
+	items := []*Node{n}
+	// Text that is no JSON, such as [a-z]+, is a single item.
+	if expanded, _ := n.Expand(); expanded.Kind == List {
+		items = expanded.Items
+	} else if n.Kind == Scalar && n.Text == "" {
+		items = nil
+	}
+	list := reflect.MakeSlice(v.Type(), len(items), len(items))
+	for i, item := range items {
+		err := decode(item, list.Index(i))
+		if item.IsNull() {
+			err = errorAt(item.Line, "the item is empty")
+		}
+		if err != nil {
+			return locate(err, n.Line, fmt.Sprintf("[%d]", i))
+		}
+	}
+	v.Set(list)
+	return nil
+}
+
+func mapFields(n *Node) ([]Field, error) {
+	expanded, err := n.Expand()
+	if err != nil {
+		return nil, locate(err, n.Line, "")
+	}
+	if expanded.Kind != Map {
+		return nil, errorAt(n.Line, "expected a map, not %s", expanded.Kind)
+	}
+	return expanded.Fields, nil
+}
+
+// decodeMap keeps a key whose value is null: dropping one from a selector would widen it.
+func decodeMap(n *Node, v reflect.Value) error {
+	v.Set(reflect.MakeMap(v.Type()))
+	if n.Kind == Scalar && n.Text == "" {
+		return nil
+	}
+	fields, err := mapFields(n)
+	if err != nil {
+		return err
+	}
+	for _, f := range fields {
+		value := reflect.New(v.Type().Elem()).Elem()
+		if err := decode(f.Value, value); err != nil {
+			return locate(err, n.Line, clip(f.Key))
+		}
+		v.SetMapIndex(reflect.ValueOf(f.Key).Convert(v.Type().Key()), value)
+	}
+	return nil
+}
+
+func decodeStruct(n *Node, v reflect.Value) error {
+	fields, err := mapFields(n)
+	if err != nil {
+		return err
+	}
+	known := keysOf(v.Type())
+	for _, f := range fields {
+		i := slices.Index(known.names, f.Key)
+		if i < 0 {
+			return locate(unknownKey(f, known.names), n.Line, "")
+		}
+		if err := decode(f.Value, v.FieldByIndex(known.fields[i].Index)); err != nil {
+			return locate(err, n.Line, f.Key)
+		}
+	}
+	return nil
+}
+
+func unknownKey(f Field, valid []string) error {
+	if len(valid) == 0 {
+		return errorAt(f.Line, "unknown key %q; no key is allowed here", clip(f.Key))
+	}
+	return errorAt(f.Line, "unknown key %q; the nearest valid key is %q", clip(f.Key), Nearest(f.Key, valid))
+}
