@@ -1,0 +1,217 @@
+package forgehttp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// shortPause is the longest pause that a call sits out. Beyond it calls fail at once, and the last good data serves.
+	shortPause = 2 * time.Second
+	// blindPause follows a refusal that names no time. It doubles with each further one.
+	blindPause = time.Minute
+	// maxPause keeps a wrong header from stopping a source for good. No forge has a window longer than an hour.
+	maxPause = time.Hour + time.Minute
+)
+
+// Quota is what the forge last said of its rate limit.
+type Quota struct {
+	// Known is set when Limit, Remaining and Reset are.
+	Known            bool
+	Limit, Remaining int
+	Reset            time.Time
+	// PausedUntil is zero unless calls are being held back.
+	PausedUntil time.Time
+}
+
+// Quota returns the state of the scarcest resource.
+func (t *Transport) Quota() Quota {
+	t.quotas.mu.Lock()
+	defer t.quotas.mu.Unlock()
+	now := time.Now()
+	var scarcest Quota
+	var pausedUntil time.Time
+	for _, b := range t.quotas.budgets {
+		q := b.Quota
+		if q.PausedUntil.After(now) {
+			pausedUntil = later(pausedUntil, q.PausedUntil)
+		}
+		if !q.Reset.After(now) {
+			q.Remaining = q.Limit
+		}
+		if q.Known && (!scarcest.Known || q.Remaining*scarcest.Limit < scarcest.Remaining*q.Limit) {
+			scarcest = q
+		}
+	}
+	scarcest.PausedUntil = pausedUntil
+	return scarcest
+}
+
+// resource is a class of calls with a budget of its own.
+type resource int
+
+const (
+	rest resource = iota
+	graphQL
+	resourceCount
+)
+
+func resourceOf(req *http.Request) resource {
+	if req.Method == http.MethodPost && strings.HasSuffix(req.URL.Path, "/graphql") {
+		return graphQL
+	}
+	return rest
+}
+
+type budget struct {
+	Quota
+	// lastBlindPause is zero once a call has got through again.
+	lastBlindPause time.Duration
+}
+
+type quotas struct {
+	mu      sync.Mutex
+	budgets [resourceCount]budget
+}
+
+// wait returns once a call may be sent, or with ErrRateLimited when that is far off.
+func (q *quotas) wait(ctx context.Context, res resource) error {
+	q.mu.Lock()
+	pause := time.Until(q.budgets[res].PausedUntil)
+	q.mu.Unlock()
+	switch {
+	case pause <= 0:
+		return nil
+	case pause > shortPause:
+		return ErrRateLimited
+	}
+	return sleep(ctx, pause)
+}
+
+// observe notes what a reply says of the limits, and reports whether it is a refusal because of one.
+func (q *quotas) observe(res resource, r reply) (refused bool) {
+	now := time.Now()
+	quota := parseQuota(r.header, now)
+	spent := quota.Known && quota.Remaining == 0 && quota.Reset.After(now)
+	retryAt, told := parseRetryAfter(r.header, now)
+	refused = isRefusal(res, r, spent || told)
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	b := &q.budgets[res]
+	if quota.Known {
+		quota.PausedUntil = b.PausedUntil
+		b.Quota = quota
+	}
+	if spent {
+		b.pause(quota.Reset, now)
+	}
+	switch {
+	case told && (refused || r.status == http.StatusServiceUnavailable):
+		q.pauseAll(retryAt, now)
+	case refused && !spent && !b.PausedUntil.After(now):
+		b.lastBlindPause = min(max(blindPause, 2*b.lastBlindPause), maxPause/4)
+		q.pauseAll(now.Add(b.lastBlindPause), now)
+	case !refused:
+		b.lastBlindPause = 0
+	}
+	return refused
+}
+
+// pauseAll is for limits other than a spent quota, which count all resources together.
+func (q *quotas) pauseAll(until, now time.Time) {
+	for i := range q.budgets {
+		q.budgets[i].pause(until, now)
+	}
+}
+
+func (b *budget) pause(until, now time.Time) {
+	b.PausedUntil = later(b.PausedUntil, now.Add(min(until.Sub(now), maxPause)))
+}
+
+// isRefusal knows GitHub's ways too: a 403, and for GraphQL a 200.
+func isRefusal(res resource, r reply, headersSaySo bool) bool {
+	switch r.status {
+	case http.StatusTooManyRequests:
+		return true
+	case http.StatusForbidden:
+		return headersSaySo || bytes.Contains(bytes.ToLower(r.body), []byte("rate limit"))
+	case http.StatusOK:
+		return res == graphQL && hasRateLimitError(r.body)
+	}
+	return false
+}
+
+func hasRateLimitError(body []byte) bool {
+	if !bytes.Contains(body, []byte(`"errors"`)) {
+		return false
+	}
+	var answer struct {
+		Errors []struct{ Type, Message string }
+	}
+	if json.Unmarshal(body, &answer) != nil {
+		return false
+	}
+	for _, e := range answer.Errors {
+		if strings.HasPrefix(e.Type, "RATE_LIMIT") || strings.Contains(e.Message, "secondary rate limit") {
+			return true
+		}
+	}
+	return false
+}
+
+func parseQuota(header http.Header, now time.Time) Quota {
+	number := func(name string) (int, bool) {
+		n, err := strconv.Atoi(cmp.Or(header.Get("X-Ratelimit-"+name), header.Get("Ratelimit-"+name)))
+		return n, err == nil && n >= 0
+	}
+	limit, hasLimit := number("Limit")
+	remaining, hasRemaining := number("Remaining")
+	reset, hasReset := number("Reset")
+	if !hasLimit || !hasRemaining || !hasReset || limit == 0 {
+		return Quota{}
+	}
+	quota := Quota{Known: true, Limit: limit, Remaining: remaining}
+	const earliestEpoch = 1 << 29 // anything lower counts seconds from now
+	if reset < earliestEpoch {
+		quota.Reset = now.Add(time.Duration(reset) * time.Second)
+	} else {
+		quota.Reset = onOurClock(time.Unix(int64(reset), 0), header, now)
+	}
+	return quota
+}
+
+func parseRetryAfter(header http.Header, now time.Time) (time.Time, bool) {
+	value := header.Get("Retry-After")
+	if value == "" {
+		return time.Time{}, false
+	}
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return now.Add(time.Duration(seconds) * time.Second), true
+	}
+	at, err := http.ParseTime(value)
+	return onOurClock(at, header, now), err == nil
+}
+
+// onOurClock corrects a time of the forge's for a clock that differs from ours by more than Date can resolve.
+func onOurClock(t time.Time, header http.Header, now time.Time) time.Time {
+	date, err := http.ParseTime(header.Get("Date"))
+	if err != nil || now.Sub(date).Abs() < 2*time.Second {
+		return t
+	}
+	return now.Add(t.Sub(date))
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
