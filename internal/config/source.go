@@ -1,0 +1,112 @@
+package config
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/document"
+)
+
+const maxConcurrency = 256
+
+// sourceType is what differs between the types of source.
+type sourceType struct {
+	// publicURL is the default for url.
+	publicURL string
+	// foreign lists the keys that do not apply.
+	foreign []string
+}
+
+var sourceTypes = map[string]sourceType{
+	GitLab:          {"https://gitlab.com", []string{"path", "urls", "app"}},
+	GitHub:          {"https://github.com", []string{"path", "urls"}},
+	Gitea:           {"https://gitea.com", []string{"path", "urls", "app"}},
+	Bitbucket:       {"https://bitbucket.org", []string{"path", "urls", "app"}},
+	BitbucketServer: {"", []string{"path", "urls", "app"}},
+	Git:             {"", []string{"url", "owner", "app", "webhookSecret"}},
+}
+
+// apiAddress matches what Argo CD's own generators take, and people therefore paste.
+var apiAddress = regexp.MustCompile(`(/api/v[134]|/api/graphql|/rest|/rest/api/(1\.0|latest))$|^https://api\.(github\.com|bitbucket\.org)(/|$)`)
+
+func (s *Source) validate(p place) string {
+	if s.Name != "" && !namePattern.MatchString(s.Name) {
+		p.key("name").failf("takes at most 63 letters, digits, dots, dashes and underscores, starting with a letter or digit")
+	}
+	kind, known := sourceTypes[s.Type]
+	if !known {
+		p.key("type").failf("expected one of %s", strings.Join(slices.Sorted(maps.Keys(sourceTypes)), ", "))
+		return s.Name
+	}
+	for _, key := range kind.foreign {
+		if at := p.key(key); !at.node.IsNull() {
+			at.failf("does not apply to a source of type %s", s.Type)
+		}
+	}
+	if s.Type == Git {
+		s.validateGit(p)
+	} else {
+		s.validateForge(p, kind.publicURL)
+	}
+	if s.Interval < document.Duration(time.Second) {
+		p.key("interval").failf("must be at least 1s")
+	}
+	if s.Concurrency < 1 || s.Concurrency > maxConcurrency {
+		p.key("concurrency").failf("must be between 1 and %d", maxConcurrency)
+	}
+	p.key("token").secret(s.Token)
+	p.key("webhookSecret").secret(s.WebhookSecret)
+	p.resolve(&s.CAFile)
+	return s.Name
+}
+
+func (s *Source) validateForge(p place, publicURL string) {
+	if s.URL = strings.TrimRight(s.URL, "/"); s.URL == "" {
+		s.URL = publicURL
+	}
+	if at := p.key("url"); at.require(s.URL != "") {
+		at.webURL(s.URL)
+		if apiAddress.MatchString(s.URL) {
+			at.failf("is the API's address; give the web address, from which the API paths follow")
+		}
+	}
+	s.Owner = strings.Trim(s.Owner, "/")
+	switch at := p.key("owner"); {
+	case !at.require(s.Owner != ""):
+	case strings.ContainsAny(s.Owner, ": \t\n?#"):
+		at.failf("expected the name as it appears in a repository's URL, such as acme")
+	case strings.Contains(s.Owner, "/") && s.Type != GitLab:
+		at.failf("must not hold a slash; use include to narrow a source to some repositories")
+	}
+	if s.App == nil || s.Type != GitHub {
+		return
+	}
+	if s.Token != nil {
+		p.failf("takes token or app, not both")
+	}
+	app := p.key("app")
+	app.key("id").require(s.App.ID > 0)
+	app.key("installationId").require(s.App.InstallationID > 0)
+	if at := app.key("privateKey"); at.require(s.App.PrivateKey != nil) {
+		s.App.PrivateKey.multiline = true
+		at.secret(s.App.PrivateKey)
+	}
+}
+
+func (s *Source) validateGit(p place) {
+	if (s.Path == "") == (len(s.URLs) == 0) {
+		p.failf("a source of type git takes either path or urls")
+	}
+	p.resolve(&s.Path)
+	for i, text := range s.URLs {
+		p.key("urls").item(i).webURL(text)
+	}
+	for _, key := range []string{"token", "caFile"} {
+		if at := p.key(key); s.Path != "" && !at.node.IsNull() {
+			at.failf("does not apply to a folder of repositories")
+		}
+	}
+}
