@@ -78,6 +78,9 @@ type Repository struct {
 	// NoCode is set when the forge states that the repository is empty or has its code switched off.
 	// Code that the token may not read is a fault instead.
 	NoCode bool `json:"noCode,omitempty"`
+	// Incomplete says why Labels or DefaultBranch, which cost a further call on some forges, could not be read.
+	// The caller keeps its last good value of whichever is empty.
+	Incomplete string `json:"incomplete,omitempty"`
 }
 
 // Branch is a branch and its head.

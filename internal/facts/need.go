@@ -1,0 +1,77 @@
+package facts
+
+import "github.com/offshoot/offshoot/scm"
+
+// NeedKind says what a look-up asks.
+type NeedKind string
+
+// The look-ups, with the fields of Need that each uses and the fields of Fact that it fills.
+const (
+	// NeedPath asks whether Path is in Repo at the commit Ref: Exists.
+	NeedPath NeedKind = "path"
+	// NeedChecks asks for the CI result of the commit Ref of Repo: Checks.
+	NeedChecks NeedKind = "checks"
+	// NeedImage asks whether the image Path has the tag Ref: Exists and Digest.
+	NeedImage NeedKind = "image"
+	// NeedTags asks for the tags of the image Path: Tags.
+	NeedTags NeedKind = "tags"
+	// NeedCatalog asks for the folders below Path on the branch Ref of Repo (empty: its default branch): Catalog.
+	NeedCatalog NeedKind = "catalog"
+	// NeedFolder asks for the add-on folder Path of Repo at the commit Ref: Folder.
+	NeedFolder NeedKind = "folder"
+	// NeedPulls asks for the pull requests of Repo. They arrive in Repo.Pulls, and there is no Fact.
+	NeedPulls NeedKind = "pulls"
+	// NeedBranch and NeedPull ask for a direct read of the branch or pull request Ref, which a list lacks although an
+	// Application runs it. What exists arrives in Repo, and the Fact only says that the read was made.
+	NeedBranch NeedKind = "branch"
+	NeedPull   NeedKind = "pull"
+)
+
+// Need is the key of a look-up.
+type Need struct {
+	Kind NeedKind `json:"kind"`
+	// Source is the slot of the source that makes the look-up and sets its pace.
+	Source string `json:"source"`
+	Repo   string `json:"repo,omitempty"`
+	Ref    string `json:"ref,omitempty"`
+	Path   string `json:"path,omitempty"`
+}
+
+// Fact is the last good value of a look-up, and the fault since then.
+type Fact struct {
+	// Known is set once there is a good value.
+	Known bool   `json:"known,omitempty"`
+	Fault *Fault `json:"fault,omitempty"`
+
+	Exists  bool        `json:"exists,omitempty"`
+	Digest  string      `json:"digest,omitempty"`
+	Tags    []string    `json:"tags,omitempty"`
+	Checks  *scm.Checks `json:"checks,omitempty"`
+	Catalog *Catalog    `json:"catalog,omitempty"`
+	Folder  *Folder     `json:"folder,omitempty"`
+}
+
+// Catalog lists the add-on folders at a branch's head. A path, branch or repository that does not exist is a Fault.
+type Catalog struct {
+	// Repository is kept here too, so that rows can be made after it has vanished.
+	Repository scm.Repository `json:"repository"`
+	Head       string         `json:"head"`
+	// Folders is sorted by name, and leaves out those that start with a dot.
+	Folders []CatalogFolder `json:"folders,omitempty"`
+}
+
+// CatalogFolder is one add-on of a catalog.
+type CatalogFolder struct {
+	Name string `json:"name"`
+	// Revision is the last commit that changed it. With a Fault it is the last one known, or empty.
+	Revision string `json:"revision,omitempty"`
+	Fault    string `json:"fault,omitempty"`
+}
+
+// Folder is an add-on's folder at one commit.
+type Folder struct {
+	// Files lists, sorted, the files directly in it and in its folders values and clusters ("values/env=dev.yaml").
+	Files []string `json:"files,omitempty"`
+	// Spec is the content of addon.yaml.
+	Spec []byte `json:"spec,omitempty"`
+}

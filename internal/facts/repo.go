@@ -1,0 +1,170 @@
+package facts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/offshoot/offshoot/scm"
+)
+
+// Source is what is known of one configured source.
+type Source struct {
+	Name string
+	// Slot keys its stored state, and Forge the IDs of its rows. Both outlive a change of Name.
+	Slot, Forge string
+	// Home is the owner's place, such as gitlab.com/acme, or empty where repositories have no common one.
+	Home string
+	// HoldMissing is how long a hold lasts. Zero is for ever.
+	HoldMissing                time.Duration
+	HasPullRequests, HasChecks bool
+
+	// Swept is set once a sweep has ended, in this process or an earlier one.
+	Swept bool
+	// Fault says why the last listing failed.
+	Fault *Fault
+	// Repos is sorted by ID.
+	Repos []*Repo
+	// Changed is the version of the snapshot that last changed any of this.
+	Changed uint64
+}
+
+// Repo returns nil for an unknown ID.
+func (s *Source) Repo(id string) *Repo {
+	if i, ok := s.find(id); ok {
+		return s.Repos[i]
+	}
+	return nil
+}
+
+func (s *Source) find(id string) (int, bool) {
+	return slices.BinarySearchFunc(s.Repos, id, func(r *Repo, id string) int { return strings.Compare(r.ID, id) })
+}
+
+// ReposWith returns Repos with the changes made. A nil value deletes its ID.
+func (s *Source) ReposWith(changes map[string]*Repo) []*Repo {
+	repos := slices.Clone(s.Repos)
+	for id, repo := range changes {
+		if i, ok := s.find(id); ok {
+			repos[i] = repo
+		} else {
+			repos = append(repos, repo)
+		}
+	}
+	added := len(repos) > len(s.Repos)
+	repos = slices.DeleteFunc(repos, func(r *Repo) bool { return r == nil })
+	if added {
+		slices.SortFunc(repos, func(a, b *Repo) int { return strings.Compare(a.ID, b.ID) })
+	}
+	return repos
+}
+
+// HoldUntil returns when a hold that began at since ends, or zero for never.
+func (s *Source) HoldUntil(since time.Time) time.Time {
+	if s.HoldMissing == 0 {
+		return time.Time{}
+	}
+	return since.Add(s.HoldMissing)
+}
+
+// Fault is why the last read of something failed. Its last good value stands.
+type Fault struct {
+	Text string `json:"text"`
+	// Passing is set while every read since the last good one has met a 5xx, a rate limit or a time-out.
+	Passing bool    `json:"passing,omitempty"`
+	Since   Instant `json:"since"`
+}
+
+// Repo is the last good knowledge of a repository.
+type Repo struct {
+	scm.Repository
+	// Unscanned is set when the source's include or exclude leaves it out. It then has no branches here.
+	Unscanned bool `json:"unscanned,omitempty"`
+	// Founding is set when the source's first sweep from empty state listed it.
+	Founding bool `json:"founding,omitempty"`
+	// Read is set once its branches have been read. They are sorted by name.
+	Read     bool     `json:"read,omitempty"`
+	Branches []Branch `json:"branches,omitempty"`
+	Fault    *Fault   `json:"fault,omitempty"`
+	// Pulls is nil unless a query needs them.
+	Pulls *Pulls `json:"pulls,omitempty"`
+	// Missing is set while it is held, having vanished from its owner.
+	Missing *Missing `json:"missing,omitempty"`
+	// FormerDefault is the key of the previous default branch, until that is deleted.
+	FormerDefault string `json:"formerDefault,omitempty"`
+	// Prompted is when a read outside a sweep last ended. Lists from about that time may be older than what we know.
+	Prompted Instant `json:"prompted,omitempty"`
+}
+
+// Missing is the hold on a repository that vanished.
+type Missing struct {
+	Since Instant `json:"since"`
+	// Mass is set when it vanished with many others. Only a release ends such a hold.
+	Mass bool `json:"mass,omitempty"`
+}
+
+// Motion is the history of a branch's or a pull request's head.
+type Motion struct {
+	// Born is when it appeared, and Moved when we last saw its head move or appear.
+	Born  Instant `json:"born"`
+	Moved Instant `json:"moved"`
+	// Dated is the forge's date for a head that was already there when we first looked.
+	Dated Instant `json:"dated,omitempty"`
+	// Earlier holds the last few heads before the present one, newest first.
+	Earlier []string `json:"earlier,omitempty"`
+}
+
+// Branch is a branch and its head.
+type Branch struct {
+	Name string `json:"name"`
+	SHA  string `json:"sha"`
+	// Alias stands for Name in the IDs of rows. A renamed default branch has its first name here.
+	Alias string `json:"alias,omitempty"`
+	Motion
+}
+
+// Key is the branch's identity in its repository.
+func (b *Branch) Key() string { return cmp.Or(b.Alias, b.Name) }
+
+// Branch returns nil for an unknown name.
+func (r *Repo) Branch(name string) *Branch {
+	i, ok := slices.BinarySearchFunc(r.Branches, name, func(b Branch, name string) int { return strings.Compare(b.Name, name) })
+	if !ok {
+		return nil
+	}
+	return &r.Branches[i]
+}
+
+// HasBranchKey reports whether a branch has this identity.
+func (r *Repo) HasBranchKey(key string) bool {
+	if b := r.Branch(key); b != nil && b.Alias == "" {
+		return true
+	}
+	return slices.ContainsFunc(r.Branches, func(b Branch) bool { return b.Alias == key })
+}
+
+// Pulls is the last good list of a repository's open pull requests, sorted by number.
+type Pulls struct {
+	Read  bool   `json:"read,omitempty"`
+	Open  []Pull `json:"open,omitempty"`
+	Fault *Fault `json:"fault,omitempty"`
+}
+
+// Pull is an open pull request.
+type Pull struct {
+	scm.PullRequest
+	Motion
+}
+
+// Get returns nil for an unknown number.
+func (p *Pulls) Get(number int) *Pull {
+	if p == nil {
+		return nil
+	}
+	i, ok := slices.BinarySearchFunc(p.Open, number, func(p Pull, number int) int { return cmp.Compare(p.Number, number) })
+	if !ok {
+		return nil
+	}
+	return &p.Open[i]
+}

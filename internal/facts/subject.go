@@ -1,0 +1,68 @@
+package facts
+
+import (
+	"net/url"
+	"strings"
+)
+
+// SubjectKind says what a row stands for.
+type SubjectKind string
+
+// The kinds of Subject.
+const (
+	OfBranch SubjectKind = "branch"
+	OfPull   SubjectKind = "pr"
+	OfFixed  SubjectKind = "env"
+	OfAddon  SubjectKind = "addon"
+)
+
+// Subject is what a name is claimed for. Its ID can be read back, so that a live Application tells which repository
+// it came from after the state is lost.
+type Subject struct {
+	Kind        SubjectKind
+	Forge, Repo string
+	// Name is the branch's key, the pull request's number, or the environment's or add-on's name.
+	Name string
+	// Cluster is the cluster's key, where there is a row per cluster.
+	Cluster string
+	// Variant tells apart the rows that different patterns make of one thing.
+	Variant string
+}
+
+// ID is the row key id. It holds no character that YAML, JSON or a shell would take for syntax inside quotes.
+func (s Subject) ID() string {
+	id := string(s.Kind) + "/" + s.Forge + "/" + url.QueryEscape(s.Repo) + "/" + url.QueryEscape(s.Name)
+	if s.Cluster != "" || s.Variant != "" {
+		id += "/" + url.QueryEscape(s.Cluster)
+	}
+	if s.Variant != "" {
+		id += "/" + s.Variant
+	}
+	return id
+}
+
+// ParseSubject reads an ID back.
+func ParseSubject(id string) (Subject, bool) {
+	var parts [6]string
+	n := 0
+	for part := range strings.SplitSeq(id, "/") {
+		text, err := url.QueryUnescape(part)
+		if err != nil || n == len(parts) {
+			return Subject{}, false
+		}
+		parts[n] = text
+		n++
+	}
+	s := Subject{SubjectKind(parts[0]), parts[1], parts[2], parts[3], parts[4], parts[5]}
+	switch s.Kind {
+	case OfBranch, OfPull, OfFixed, OfAddon:
+		return s, n >= 4
+	}
+	return Subject{}, false
+}
+
+// KindOf returns the kind of an ID, without the cost of reading the rest.
+func KindOf(id string) SubjectKind {
+	kind, _, _ := strings.Cut(id, "/")
+	return SubjectKind(kind)
+}
