@@ -198,3 +198,5 @@ func (c *commit) history(path string) []*commit {
 func within(file, path string) bool {
 	return path == "" || file == path || strings.HasPrefix(file, path+"/")
 }
+
+func childPath(folder, name string) string { return strings.TrimPrefix(folder+"/"+name, "/") }

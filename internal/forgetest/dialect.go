@@ -36,6 +36,10 @@ type dialect interface {
 
 func newDialect(f *Forge) dialect {
 	switch f.kind {
+	case GitLab:
+		return &gitlab{Forge: f}
+	case GitHub:
+		return &github{Forge: f}
 	case Gitea:
 		return gitea{f}
 	}
@@ -80,4 +84,11 @@ func each[T, U any](items []T, convert func(T) U) []U {
 		converted[i] = convert(item)
 	}
 	return converted
+}
+
+func either[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
 }

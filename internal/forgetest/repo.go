@@ -18,7 +18,10 @@ type Repo struct {
 	archived        bool
 	deleting        bool
 	codeOff         bool
+	codeDenied      bool
+	pullsDenied     bool
 	hidden          bool
+	lagging         bool
 	shared          bool
 	deleted         bool
 	created, pushed time.Time
@@ -109,10 +112,14 @@ func (r *Repo) SetHidden(on bool) { r.forge.locked(func() { r.hidden = on }) }
 // SetCodeOff switches the code off, as for a repository that is only a wiki. Only GitLab and Gitea can.
 func (r *Repo) SetCodeOff(on bool) { r.forge.locked(func() { r.codeOff = on }) }
 
+// SetLagging makes Gitea's database trail its Git repository, as just after a first push: the repository shows as
+// empty, and only its raw refs are right.
+func (r *Repo) SetLagging(on bool) { r.forge.locked(func() { r.lagging = on }) }
+
 // SetDefaultBranch names the default branch, which need not exist.
 func (r *Repo) SetDefaultBranch(name string) { r.forge.locked(func() { r.defaultBranch = name }) }
 
-// SetTopics replaces the topics.
+// SetTopics replaces what Argo CD calls labels: the topics, and on Gitea the issue labels.
 func (r *Repo) SetTopics(topics ...string) {
 	r.forge.locked(func() { r.topics = slices.Clone(topics) })
 }
