@@ -137,6 +137,13 @@ func (a *ArgoCD) Set(t testing.TB, name string) *v1alpha1.ApplicationSet {
 	return &set
 }
 
+// DeleteSet deletes an ApplicationSet, and waits until its Applications are gone.
+func (a *ArgoCD) DeleteSet(t testing.TB, name string) {
+	t.Helper()
+	Must(t, a.Client.Delete(t.Context(), a.Set(t, name)))
+	a.WaitApps(t, name)
+}
+
 // SetError is the error that an ApplicationSet shows, or empty.
 func SetError(set *v1alpha1.ApplicationSet) string {
 	for _, c := range set.Status.Conditions {
@@ -160,13 +167,19 @@ func (a *ArgoCD) Reconcile(t testing.TB, name string) {
 	// Twice, as a reconcile that was under way may take the first annotation.
 	for range 2 {
 		Must(t, a.Refresh(t.Context(), name))
-		Eventually(t, "ApplicationSet "+name+" is reconciled", func() error {
-			if set := a.Set(t, name); set.RefreshRequired() {
-				return fmt.Errorf("it is still annotated, with the error %q", SetError(set))
-			}
-			return nil
-		})
+		a.WaitReconciled(t, name)
 	}
+}
+
+// WaitReconciled waits until an ApplicationSet has no refresh annotation.
+func (a *ArgoCD) WaitReconciled(t testing.TB, name string) {
+	t.Helper()
+	Eventually(t, "ApplicationSet "+name+" is reconciled", func() error {
+		if set := a.Set(t, name); set.RefreshRequired() {
+			return fmt.Errorf("it is still annotated, with the error %q", SetError(set))
+		}
+		return nil
+	})
 }
 
 // HelmParameters returns the Helm parameters of an Application's sources.

@@ -49,16 +49,8 @@ func InstallArgoCD(t testing.TB, settings map[string]string) *ArgoCD {
 		Eventually(t, fmt.Sprintf("%T is served", list), func() error { return a.Client.List(t.Context(), list) })
 	}
 
-	// With the implicit local cluster on, Argo CD would call kubernetes.default.svc.
-	data := map[string]string{"cluster.inClusterEnabled": "false"}
-	maps.Copy(data, settings)
 	a.Apply(t, fmt.Sprintf(`
 {apiVersion: v1, kind: Namespace, metadata: {name: %s}}
----
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}
-data: %s
 ---
 apiVersion: v1
 kind: Secret
@@ -72,8 +64,22 @@ spec:
   sourceRepos: ["*"]
   destinations: [{server: "*", namespace: "*"}]
   clusterResourceWhitelist: [{group: "*", kind: "*"}]
-`, Namespace, JSON(t, data), rand.Text()))
+`, Namespace, rand.Text()))
+	a.Configure(t, settings)
 	return a
+}
+
+// Configure replaces the settings in argocd-cm.
+func (a *ArgoCD) Configure(t testing.TB, settings map[string]string) {
+	t.Helper()
+	// With the implicit local cluster on, Argo CD would call kubernetes.default.svc.
+	data := map[string]string{"cluster.inClusterEnabled": "false"}
+	maps.Copy(data, settings)
+	a.Apply(t, JSON(t, corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: "argocd-cm", Labels: Labels{"app.kubernetes.io/part-of": "argocd"}},
+		Data:       data,
+	}))
 }
 
 // Controller is a part of Argo CD that can run without the other.

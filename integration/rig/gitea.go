@@ -107,7 +107,8 @@ type Org struct {
 	// Name is unique in its Gitea, and URL is the address that its repositories lie below.
 	Name, URL string
 
-	dir string
+	dir    string
+	mirror *StandIn
 }
 
 // NewOrg makes an empty organisation.

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -104,8 +105,8 @@ func (o *Offshoot) Params(query string) (answer Answer, err error) {
 	return answer, err
 }
 
-// WaitExcluded waits until the explanation of REPOSITORY@BRANCH, for an ApplicationSet that has asked, gives a reason
-// that holds this text.
+// WaitExcluded waits until the explanation of REPOSITORY@BRANCH, for an ApplicationSet that has asked, has this text
+// in its "CODE: REASON".
 func (o *Offshoot) WaitExcluded(t testing.TB, set, subject, text string) (found Exclusion) {
 	t.Helper()
 	Eventually(t, fmt.Sprintf("%s is excluded from %s for %q", subject, set, text), func() error {
@@ -114,11 +115,23 @@ func (o *Offshoot) WaitExcluded(t testing.TB, set, subject, text string) (found 
 			return err
 		}
 		for _, found = range answer.Excluded {
-			if strings.Contains(found.Reason, text) {
+			if strings.Contains(found.Code+": "+found.Reason, text) {
 				return nil
 			}
 		}
 		return fmt.Errorf("the answer is %+v", answer)
 	})
 	return found
+}
+
+// WaitRow waits until a row for an ApplicationSet that has asked has this value under a key.
+func (o *Offshoot) WaitRow(t testing.TB, set, key, value string) {
+	t.Helper()
+	Eventually(t, fmt.Sprintf("a row of %s has the %s %s", set, key, value), func() error {
+		answer, err := o.Params("appset=" + set)
+		if err != nil || slices.ContainsFunc(answer.Parameters, func(row map[string]any) bool { return row[key] == value }) {
+			return err
+		}
+		return fmt.Errorf("the answer is %+v", answer)
+	})
 }

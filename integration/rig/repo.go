@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/offshoot/offshoot/internal/forgetest"
 )
 
 // Files maps paths to contents. In a commit, an empty content removes that file or folder.
@@ -22,13 +24,19 @@ type Repo struct {
 	dir     string
 	commits int
 	heads   map[string]string
+	// unpublished holds, by branch, the commits that a mirror has yet to get.
+	unpublished map[string][]forgetest.Commit
 }
 
 // NewRepo makes a repository and pushes these files to main. With nil it stays empty.
 func (o *Org) NewRepo(t testing.TB, name string, files Files) *Repo {
 	t.Helper()
 	o.Gitea.API(t, http.MethodPost, "/orgs/"+o.Name+"/repos", map[string]string{"name": name, "default_branch": "main"}, nil)
-	r := &Repo{Name: name, URL: o.URL + "/" + name + ".git", org: o, dir: filepath.Join(o.dir, name), heads: map[string]string{}}
+	r := &Repo{Name: name, URL: o.URL + "/" + name + ".git", org: o, dir: filepath.Join(o.dir, name)}
+	r.heads, r.unpublished = map[string]string{}, map[string][]forgetest.Commit{}
+	if o.mirror != nil {
+		o.mirror.Create(name)
+	}
 	Must(t, os.Mkdir(r.dir, 0o700))
 	r.Git(t, "init", "--quiet")
 	r.Git(t, "remote", "add", "origin", r.URL)
@@ -68,6 +76,7 @@ func (r *Repo) Commit(t testing.TB, branch string, files Files) string {
 	r.Git(t, "add", "--all")
 	r.Git(t, "commit", "--quiet", "--allow-empty", "--message", fmt.Sprintf("Change %d of %s", r.commits, r.Name))
 	r.heads[branch] = r.Git(t, "rev-parse", "HEAD")
+	r.unpublished[branch] = append(r.unpublished[branch], mirrored(r.heads[branch], files))
 	return r.heads[branch]
 }
 
@@ -79,6 +88,14 @@ func (r *Repo) Publish(t testing.TB, branches ...string) {
 		args = append(args, r.heads[branch]+":refs/heads/"+branch)
 	}
 	r.Git(t, args...)
+	for _, branch := range branches {
+		if mirror := r.org.mirror; mirror != nil {
+			for _, commit := range r.unpublished[branch] {
+				mirror.Repo(r.Name).Commit(branch, commit)
+			}
+		}
+		delete(r.unpublished, branch)
+	}
 }
 
 // Push is Commit and Publish.
@@ -97,6 +114,9 @@ func (r *Repo) DeleteBranch(t testing.TB, branch string) {
 	t.Helper()
 	r.Git(t, "push", "--quiet", "origin", ":refs/heads/"+branch)
 	delete(r.heads, branch)
+	if mirror := r.org.mirror; mirror != nil {
+		mirror.Repo(r.Name).DeleteBranch(branch)
+	}
 }
 
 // Git runs git in the clone, as developer, and returns its trimmed output.
@@ -135,6 +155,12 @@ func (r *Repo) NewLabel(t testing.TB, name string) {
 func (r *Repo) SetLabels(t testing.TB, number int, labels ...string) {
 	t.Helper()
 	r.API(t, http.MethodPut, fmt.Sprintf("/issues/%d/labels", number), map[string][]string{"labels": append([]string{}, labels...)}, nil)
+}
+
+// SetCheck reports a CI result for a commit: pending, success or failure.
+func (r *Repo) SetCheck(t testing.TB, sha, state string) {
+	t.Helper()
+	r.API(t, http.MethodPost, "/statuses/"+sha, map[string]string{"context": "ci", "state": state}, nil)
 }
 
 // API calls a path below the repository's own in Gitea's API.
