@@ -23,3 +23,12 @@ var (
 	ErrNewer   = errors.New("the stored state is from a newer version of Offshoot")
 	ErrLocked  = errors.New("the stored state is in use by another process")
 )
+
+// Errors of Apply. The batch is not stored.
+var (
+	// ErrLost says that the state was wiped or damaged while in use. The store now counts as empty, so the next
+	// batch must hold everything.
+	ErrLost = errors.New("the stored state was lost while in use")
+	// ErrFenced says that another process has written the state since our Load. It is final: open and load again.
+	ErrFenced = errors.New("another process has taken over the stored state")
+)
