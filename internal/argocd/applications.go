@@ -1,0 +1,148 @@
+package argocd
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/internal/kube"
+)
+
+var applications = kube.Resource{Group: "argoproj.io", Version: "v1alpha1", Name: "applications"}
+
+type application struct {
+	Meta struct {
+		identity
+		UID         string    `json:"uid"`
+		Created     time.Time `json:"creationTimestamp"`
+		Deleted     string    `json:"deletionTimestamp"`
+		Annotations struct {
+			ID    string `json:"offshoot/id"`
+			SHA   string `json:"offshoot/sha"`
+			Image string `json:"offshoot/image"`
+		} `json:"annotations"`
+		Owners []struct {
+			Kind string `json:"kind"`
+			Name string `json:"name"`
+		} `json:"ownerReferences"`
+	} `json:"metadata"`
+	Spec      target    `json:"spec"`
+	Operation *struct{} `json:"operation"`
+	Status    struct {
+		Sync struct {
+			revisions
+			Status     string `json:"status"`
+			ComparedTo target `json:"comparedTo"`
+		} `json:"sync"`
+		Health struct {
+			Status string `json:"status"`
+		} `json:"health"`
+		OperationState *struct {
+			Phase string `json:"phase"`
+		} `json:"operationState"`
+		Conditions []condition `json:"conditions"`
+		// History has the syncs that succeeded, oldest first.
+		History []revisions `json:"history"`
+		Summary struct {
+			Images []string `json:"images"`
+		} `json:"summary"`
+	} `json:"status"`
+}
+
+type condition struct {
+	Type string `json:"type"`
+}
+
+// revisions has one commit or chart version for each source.
+type revisions struct {
+	Single string   `json:"revision"`
+	Each   []string `json:"revisions"`
+}
+
+func (r revisions) of(source int) string {
+	if source < len(r.Each) {
+		return r.Each[source]
+	}
+	return r.Single
+}
+
+type source struct {
+	RepoURL        string `json:"repoURL"`
+	TargetRevision string `json:"targetRevision"`
+	Chart          string `json:"chart"`
+}
+
+// mainSource is the only source, or the first that is not a Helm repository, or else the first.
+func (t target) mainSource() (s source, index int) {
+	if len(t.Sources) == 0 {
+		_ = json.Unmarshal(t.Source, &s) // it may be absent
+		return s, 0
+	}
+	for i, raw := range t.Sources {
+		var candidate source
+		if json.Unmarshal(raw, &candidate) == nil && candidate.Chart == "" {
+			return candidate, i
+		}
+		if i == 0 {
+			s = candidate
+		}
+	}
+	return s, 0
+}
+
+func trimApplication(a *application) (identity, *facts.Application) {
+	source, index := a.Spec.mainSource()
+	meta, to, status := &a.Meta, a.Spec.Destination, &a.Status
+	app := &facts.Application{
+		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, Created: meta.Created, Deleting: meta.Deleted != "",
+		ID: meta.Annotations.ID, SHA: meta.Annotations.SHA, Image: meta.Annotations.Image,
+		DestServer: to.Server, DestName: to.Name, DestNamespace: to.Namespace,
+		RepoURL: source.RepoURL, TargetRevision: source.TargetRevision,
+		Status: facts.AppStatus{
+			Sync: status.Sync.Status, Health: status.Health.Status, Images: status.Summary.Images,
+			Settled: a.settled(source.TargetRevision, status.Sync.of(index)),
+		},
+	}
+	for _, owner := range meta.Owners {
+		if owner.Kind == "ApplicationSet" {
+			app.Set = owner.Name
+		}
+	}
+	// While it is not Synced, status.sync.revision is what it should run, and not what it does.
+	if status.Sync.Status == "Synced" {
+		app.Status.Revision = status.Sync.of(index)
+	} else if n := len(status.History); n > 0 {
+		app.Status.Revision = status.History[n-1].of(index)
+	}
+	slices.Sort(app.Status.Images) // older Argo CDs give them in the order of a map
+	return meta.identity, app
+}
+
+// settled says whether the status is good and is about the present spec. Just after a change of spec it still says
+// Synced and Healthy about the old one, and no generation number tells.
+func (a *application) settled(wanted, compared string) bool {
+	status := &a.Status
+	return status.Sync.Status == "Synced" && status.Health.Status == "Healthy" &&
+		a.Meta.Deleted == "" && a.Operation == nil &&
+		(status.OperationState == nil || status.OperationState.Phase == "Succeeded") &&
+		!slices.ContainsFunc(status.Conditions, func(c condition) bool { return strings.HasSuffix(c.Type, "Error") }) &&
+		(!isCommit(wanted) || strings.EqualFold(wanted, compared)) &&
+		a.Spec.matches(status.Sync.ComparedTo)
+}
+
+func isCommit(revision string) bool {
+	return (len(revision) == 40 || len(revision) == 64) && strings.Trim(revision, "0123456789abcdefABCDEF") == ""
+}
+
+func (c *Client) applicationFeed(sink Sink) *feed[application, *facts.Application] {
+	return &feed[application, *facts.Application]{
+		selection:  kube.Selection{Collection: applications.In(c.namespace)},
+		everywhere: true,
+		trim:       trimApplication,
+		set:        sink.SetApplication,
+		drop:       sink.DeleteApplication,
+		whole:      once[*facts.Application](sink.ApplicationsSynced),
+	}
+}

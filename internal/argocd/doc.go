@@ -1,0 +1,7 @@
+// Package argocd reads Argo CD through the Kubernetes API: its cluster Secrets, its settings, its Applications and
+// its ApplicationSets. The only thing that it writes is the refresh annotation of an ApplicationSet.
+//
+// Objects are decoded into structs that have only the fields we use, and trimmed as they arrive. No credential is kept.
+//
+// Of our packages it imports only facts and kube.
+package argocd
