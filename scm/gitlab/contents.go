@@ -1,0 +1,124 @@
+package gitlab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	sdk "github.com/xanzy/go-gitlab"
+
+	"github.com/offshoot/offshoot/internal/forgehttp"
+	"github.com/offshoot/offshoot/scm"
+)
+
+type treeEntry struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+func (e treeEntry) key() string { return e.Name }
+
+// Exists implements scm.Contents.
+func (s *Source) Exists(ctx context.Context, repo scm.Repository, sha, name string) (bool, error) {
+	_, err := s.entry(ctx, repo, sha, name)
+	if err != nil && !errors.Is(err, scm.ErrGone) {
+		return false, fmt.Errorf("look for %s in %s: %w", name, repo.Path, err)
+	}
+	return err == nil, nil
+}
+
+// Folder implements scm.Contents.
+func (s *Source) Folder(ctx context.Context, repo scm.Repository, sha, name string) ([]scm.Entry, error) {
+	entries, err := s.folder(ctx, repo, sha, name)
+	if err != nil {
+		return nil, fmt.Errorf("list folder %q of %s: %w", name, repo.Path, err)
+	}
+	return entries, nil
+}
+
+func (s *Source) folder(ctx context.Context, repo scm.Repository, sha, name string) ([]scm.Entry, error) {
+	options := &sdk.ListTreeOptions{ListOptions: byKeyset, Ref: &sha, Path: optional(name)}
+	found, err := list[treeEntry]{s, projectPath(repo) + "/repository/tree", options}.all(ctx)
+	// A missing folder is a 404 in some versions and an empty list in others. Its parent has the evidence.
+	if name != "" && (errors.Is(err, scm.ErrNotFound) || (err == nil && len(found) == 0)) {
+		switch entry, err := s.entry(ctx, repo, sha, name); {
+		case err != nil:
+			return nil, err
+		case !entry.Folder:
+			return nil, scm.ErrGone
+		}
+		return nil, forgehttp.ErrUnexpected
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]scm.Entry, len(found))
+	for i, e := range found {
+		entries[i] = scm.Entry{Name: e.Name, Folder: e.Type == "tree"}
+	}
+	return entries, nil
+}
+
+// entry finds a path in the list of its parent.
+func (s *Source) entry(ctx context.Context, repo scm.Repository, sha, name string) (scm.Entry, error) {
+	parent, base := path.Split(name)
+	entries, err := s.folder(ctx, repo, sha, strings.TrimSuffix(parent, "/"))
+	if err != nil || name == "" {
+		return scm.Entry{Folder: true}, err
+	}
+	i := slices.IndexFunc(entries, func(e scm.Entry) bool { return e.Name == base })
+	if i < 0 {
+		return scm.Entry{}, scm.ErrGone
+	}
+	return entries[i], nil
+}
+
+// File implements scm.Contents. It reads the JSON form, as a raw file cannot be told from a proxy's sign-in page.
+func (s *Source) File(ctx context.Context, repo scm.Repository, sha, name string) ([]byte, error) {
+	var file struct {
+		Size     int    `json:"size"`
+		Encoding string `json:"encoding"`
+		Content  []byte `json:"content"`
+	}
+	ctx = forgehttp.WithLimits(ctx, forgehttp.Limits{BodySize: 2 * scm.MaxFileSize})
+	_, err := s.get(ctx, projectPath(repo)+"/repository/files/"+escape(name), &sdk.GetFileOptions{Ref: &sha}, nil, &file)
+	switch {
+	case notFound(err, "File"):
+		err = scm.ErrGone
+	case errors.Is(err, scm.ErrTooLarge) || file.Size > scm.MaxFileSize:
+		err = fmt.Errorf("%w: it has over %d bytes", scm.ErrTooLarge, scm.MaxFileSize)
+	case err != nil:
+	case file.Encoding != "base64" || len(file.Content) != file.Size:
+		err = forgehttp.ErrUnexpected
+	default:
+		return file.Content, nil
+	}
+	return nil, fmt.Errorf("read file %s of %s: %w", name, repo.Path, err)
+}
+
+// LastCommit implements scm.Contents.
+func (s *Source) LastCommit(ctx context.Context, repo scm.Repository, sha, name string) (string, error) {
+	options := &sdk.ListCommitsOptions{ListOptions: sdk.ListOptions{PerPage: 1}, RefName: &sha, Path: optional(name)}
+	p, err := list[commit]{s, projectPath(repo) + "/repository/commits", options}.page(ctx, "")
+	if err == nil && len(p.items) > 0 {
+		return p.items[0].ID, nil
+	}
+	if err == nil {
+		// An unknown commit gives an empty list too.
+		if _, err = s.entry(ctx, repo, sha, name); err == nil {
+			err = forgehttp.ErrUnexpected
+		}
+	}
+	return "", fmt.Errorf("find the last commit of %q in %s: %w", name, repo.Path, err)
+}
+
+// optional leaves an empty parameter out of a request.
+func optional(value string) *string {
+	if value == "" {
+		return nil
+	}
+	return &value
+}
