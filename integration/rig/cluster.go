@@ -66,7 +66,7 @@ func startAPIServer(t testing.TB) *Cluster {
 	key, err := keyutil.MakeEllipticPrivateKeyPEM()
 	Must(t, err)
 	keyFile := WriteFile(t, c.dir, "service-accounts.key", string(key))
-	NewProcess(t, "kube-apiserver", Tool(t, "kube-apiserver"), func() error { return c.connect(t) },
+	server := NewProcess(t, "kube-apiserver", Tool(t, "kube-apiserver"), func() error { return c.connect(t) },
 		"--etcd-servers="+etcdURL, "--cert-dir="+c.dir,
 		"--bind-address=127.0.0.1", "--secure-port="+port(addr),
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24",
@@ -75,7 +75,10 @@ func startAPIServer(t testing.TB) *Cluster {
 		"--service-account-issuer="+c.Server,
 		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile,
 		"--enable-priority-and-fairness=false",
-	).Start(t)
+	)
+	// By default a third of its time goes into garbage collection, over Argo CD's large schemas.
+	server.Env = []string{"GOGC=300", "GOMEMLIMIT=700MiB"}
+	server.Start(t)
 	c.Kubeconfig = c.writeKubeconfig(t, "admin", c.token)
 	return c
 }
