@@ -11,7 +11,7 @@ import (
 
 // Listings is for a forge whose list of repositories lacks something. It calls complete, concurrently, for those
 // that are scanned.
-func Listings(ctx context.Context, repos []scm.Repository, opts scm.ListOptions, complete func(*scm.Repository)) ([]scm.Listing, error) {
+func Listings(ctx context.Context, repos []scm.Repository, opts scm.ListOptions, complete func(*scm.Listing)) ([]scm.Listing, error) {
 	listings := make([]scm.Listing, len(repos))
 	var group errgroup.Group
 	group.SetLimit(defaultConcurrency)
@@ -19,7 +19,7 @@ func Listings(ctx context.Context, repos []scm.Repository, opts scm.ListOptions,
 		listings[i].Repository = repo
 		if opts.Scanned == nil || opts.Scanned(repo.Path) {
 			group.Go(func() error {
-				complete(&listings[i].Repository)
+				complete(&listings[i])
 				return ctx.Err()
 			})
 		}

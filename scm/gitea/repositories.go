@@ -68,7 +68,7 @@ func (s *Source) List(ctx context.Context, opts scm.ListOptions) (_ []scm.Listin
 		}
 		repos[i], byID[r.id()] = s.convert(r), r
 	}
-	return forgehttp.Listings(ctx, repos, opts, func(repo *scm.Repository) { s.complete(ctx, repo, byID[repo.ID]) })
+	return forgehttp.Listings(ctx, repos, opts, func(l *scm.Listing) { s.complete(ctx, &l.Repository, byID[l.Repository.ID]) })
 }
 
 // repositories tries the owner as an organisation, and then as a user. Each way needs its own token scope.

@@ -129,17 +129,18 @@ func testBranchLife(t *testing.T, w World) {
 func testDeletedRepository(t *testing.T, w World) {
 	push(w.Create("other"), "main", nil)
 	r, repo, sha := seedFiles(t, w, forgetest.Files{"dir/file": "text"})
+	src := w.Source()
 	r.Delete()
-	wantInvisible(t, w.Source(), repo, sha)
+	if _, listed := list(t, w.Source(), scm.ListOptions{})["api"]; listed {
+		t.Error("it is still listed")
+	}
+	wantInvisible(t, src, repo, sha)
 }
 
 // wantInvisible checks that nothing about a repository with the file dir/file reads as absent.
 func wantInvisible(t *testing.T, src scm.Source, repo scm.Repository, sha string) {
 	t.Helper()
 	ctx := t.Context()
-	if _, listed := list(t, src, scm.ListOptions{})[repo.Path]; listed {
-		t.Error("it is still listed")
-	}
 	_, err := src.Repository(ctx, repo)
 	wantKind(t, "Repository", err, scm.ErrNotFound)
 	_, err = src.Branches(ctx, repo)

@@ -199,6 +199,7 @@ func testHidden(t *testing.T, s *stage) {
 	sha := r.Push("main", forgetest.Files{"dir/file": "text"})
 	pull := r.OpenPullRequest(forgetest.PullRequest{Branch: "topic"})
 	r.SetHidden(true)
+	same(t, "listings", list(t, s, scm.ListOptions{}), nil)
 	wantInvisible(t, s, repo, sha)
 	_, err := s.PullRequests(t.Context(), repo)
 	wantNoEvidence(t, "PullRequests", err)
