@@ -31,6 +31,7 @@ var generatorsByName = map[string]func() generator{
 	"pullRequests": func() generator { return new(pullsKeys) },
 	"clusters":     func() generator { return new(clustersKeys) },
 	"environments": func() generator { return new(environmentsKeys) },
+	"addons":       func() generator { return new(addonsKeys) },
 }
 
 type commonKeys struct {

@@ -43,6 +43,23 @@ type Claim struct {
 	Clock Instant `json:"clock,omitempty"`
 	// Held is when a fixed environment lost its branch or repository.
 	Held Instant `json:"held,omitempty"`
+	// Addon is set on the claims of add-ons.
+	Addon AddonClaim `json:"addon,omitzero"`
+}
+
+// AddonClaim is where an add-on's revision is found, and what a rollout must remember of its row.
+type AddonClaim struct {
+	// Repo is the ID of the repository that has the revision, and Folder the add-on's path there.
+	Repo   string `json:"repo,omitempty"`
+	Folder string `json:"folder,omitempty"`
+	// Proven is the last revision on which the row stayed healthy for the soak time.
+	Proven string `json:"proven,omitempty"`
+	// Wave is the wave, from 1, for which the revision was let through. Zero is unknown.
+	Wave int32 `json:"wave,omitempty"`
+	// Behind is set when a later change has reached its wave, and the row could not follow.
+	Behind bool `json:"behind,omitempty"`
+	// Left is when the add-on last left a cluster of an earlier wave.
+	Left Instant `json:"left,omitempty"`
 }
 
 // Image is a container image. It is also the row key image.

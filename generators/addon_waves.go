@@ -1,0 +1,281 @@
+package generators
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/facts"
+)
+
+// maxBlockers bounds how many clusters a reason names.
+const maxBlockers = 5
+
+// addonVerdict is how one cluster fares with a change.
+type addonVerdict struct {
+	cluster string
+	// since is when it became healthy with the change, unless trouble says why it is not.
+	since   time.Time
+	trouble string
+}
+
+// judgeWaves finds how far the catalog's wish for an add-on may go: up to the first wave that has not passed it.
+func (p *addonPlan) judgeWaves(a *addon) {
+	if a.fault != nil {
+		a.blocked = a.fault
+		return
+	}
+	for a.reach = 1; a.reach < len(p.waves); a.reach++ {
+		if !p.gated() {
+			continue
+		}
+		if a.blocked = p.refuseWave(a, a.reach-1); a.blocked != nil {
+			return
+		}
+	}
+}
+
+// quorum is how many of a wave's clusters must be healthy. One always must, or maxUnhealthy would skip a small wave.
+func (p *addonPlan) quorum(clusters int) int { return max(1, clusters-p.keys.MaxUnhealthy) }
+
+func (p *addonPlan) soakEnd(since time.Time) time.Time { return since.Add(time.Duration(p.keys.Soak)) }
+
+func (p *addonPlan) soaked(since time.Time) bool {
+	return p.keys.Soak == 0 || !p.Now.Before(p.soakEnd(since))
+}
+
+// refuseWave says why a change may not go beyond a wave yet.
+func (p *addonPlan) refuseWave(a *addon, wave int) *refusal {
+	verdicts := p.verdicts(a, wave)
+	if len(verdicts) == 0 {
+		return nil
+	}
+	var healthy []time.Time
+	for _, v := range verdicts {
+		if v.trouble == "" {
+			healthy = append(healthy, v.since)
+		}
+	}
+	if quorum := p.quorum(len(verdicts)); len(healthy) >= quorum {
+		slices.SortFunc(healthy, time.Time.Compare)
+		if p.soaked(healthy[quorum-1]) {
+			return nil
+		}
+		p.wake(p.soakEnd(healthy[quorum-1]))
+	}
+	change := "the removal"
+	if a.target != nil {
+		change = a.target.String()
+	}
+	return refuse(codeWaitingWave, "%s waits for wave %d (%s): %s", change, wave+1, p.keys.Rollout[wave], p.blockers(verdicts))
+}
+
+func (p *addonPlan) blockers(verdicts []addonVerdict) string {
+	if !p.Explain {
+		return ""
+	}
+	var ill, soaking []string
+	for _, v := range verdicts {
+		if v.trouble != "" {
+			ill = append(ill, v.cluster+" "+v.trouble)
+		} else if !p.soaked(v.since) {
+			soaking = append(soaking, v.cluster+" soaks until "+timestamp(p.soakEnd(v.since)))
+		}
+	}
+	blockers := append(ill, soaking...)
+	if more := len(blockers) - maxBlockers; more > 0 {
+		blockers = append(blockers[:maxBlockers], fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(blockers, "; ")
+}
+
+// verdicts judges the clusters of a wave that a change concerns. Those whose Kubernetes version cannot take it count
+// only when they run the add-on and no other cluster of the wave can try the change.
+func (p *addonPlan) verdicts(a *addon, wave int) []addonVerdict {
+	var verdicts, misfits []addonVerdict
+	left := p.lastLeft(a, wave)
+	for _, site := range p.waves[wave] {
+		s, v := site.slot(a), addonVerdict{cluster: site.cluster.Name}
+		switch {
+		case !s.wanted:
+			if !slices.ContainsFunc(a.inUse, func(v *addonRevision) bool { return v.fault == nil && v.selects(site.cluster) }) {
+				continue
+			}
+			v.since, v.trouble = s.healthWithout(left)
+		case s.ran == a.target && s.healthyAt(a.target):
+			v.since = s.app.Status.SettledSince
+		case s.ran == a.target:
+			v.trouble = s.state(a.target)
+		case p.refuseVersion(s) == nil:
+			v.trouble = "has not got it yet"
+		default:
+			if s.ran != nil {
+				misfits = append(misfits, addonVerdict{cluster: v.cluster, trouble: "cannot get it: " + s.misfit.String()})
+			}
+			continue
+		}
+		verdicts = append(verdicts, v)
+	}
+	if len(verdicts) == 0 {
+		return misfits
+	}
+	return verdicts
+}
+
+// healthWithout judges a cluster by the removal of the slot's add-on: its Application is gone, and the add-ons that
+// stay are healthy. left is when the row was withdrawn.
+func (s *addonSlot) healthWithout(left time.Time) (since time.Time, trouble string) {
+	if s.present() {
+		return since, "still has it"
+	}
+	since = left
+	for i := range s.site.slots {
+		switch other := &s.site.slots[i]; {
+		case !other.wanted || other.ran == nil:
+		case !other.healthyAt(other.ran):
+			return since, "has " + other.addon.name + ", which " + other.state(other.ran)
+		case other.app.Status.SettledSince.After(since):
+			since = other.app.Status.SettledSince
+		}
+	}
+	return since, ""
+}
+
+// lastLeft returns when the add-on last left a cluster of a wave, or zero. A withdrawn row has no claim, so the rows
+// of later waves remember it. The earliest of their times is the one that no later wave has overwritten.
+func (p *addonPlan) lastLeft(a *addon, wave int) time.Time {
+	var left facts.Instant
+	for _, later := range p.waves[wave+1:] {
+		for _, site := range later {
+			if at := site.slot(a).memory.Left; at != 0 && (left == 0 || at < left) {
+				left = at
+			}
+		}
+	}
+	return left.Time()
+}
+
+// standingRevision returns what a cluster that is new to an add-on gets in a wave that the target has not reached:
+// what the wave runs. For a wave that runs none, that is what a later wave runs, or else what the wave before has
+// proven. It is nil for a new folder, and for one whose removal has been to the wave.
+func (p *addonPlan) standingRevision(a *addon, wave int) *addonRevision {
+	if v, ok := a.standing[wave]; ok {
+		return v
+	}
+	v := p.waveRevision(a, wave)
+	if !a.removed() {
+		for later := wave + 1; v == nil && later < len(p.waves); later++ {
+			v = p.waveRevision(a, later)
+		}
+		if v == nil {
+			v = p.provenBefore(a, wave)
+		}
+	}
+	if a.standing == nil {
+		a.standing = map[int]*addonRevision{}
+	}
+	a.standing[wave] = v
+	return v
+}
+
+// waveRevision returns the revision that most clusters of a wave run. A cluster that has fallen behind has no say,
+// and neither has one that brought its revision along from an earlier wave.
+func (p *addonPlan) waveRevision(a *addon, wave int) *addonRevision {
+	votes := map[*addonRevision]int{}
+	for _, site := range p.waves[wave] {
+		if s := site.slot(a); s.ran != nil && !s.memory.Behind && (s.memory.Wave == 0 || int(s.memory.Wave) > wave) {
+			votes[s.ran]++
+		}
+	}
+	return a.elect(votes, 1)
+}
+
+// provenBefore returns the revision that last passed the nearest earlier wave that has the add-on.
+func (p *addonPlan) provenBefore(a *addon, wave int) *addonRevision {
+	for _, earlier := range slices.Backward(p.waves[:wave]) {
+		votes, voters := map[*addonRevision]int{}, 0
+		for _, site := range earlier {
+			s := site.slot(a)
+			if s.ran == nil && (!s.wanted || p.refuseVersion(s) != nil) {
+				continue
+			}
+			voters++
+			if sha := p.proven(s); sha != "" {
+				votes[p.revision(addonRevisionKey{s.ran.repo, s.ran.folder, sha})]++
+			}
+		}
+		if voters > 0 {
+			return a.elect(votes, p.quorum(voters))
+		}
+	}
+	return nil
+}
+
+// proven returns the last commit on which a slot has stayed healthy for the soak time, or "".
+func (p *addonPlan) proven(s *addonSlot) string {
+	switch {
+	case s.ran == nil:
+		return ""
+	case s.healthyAt(s.ran) && p.soaked(s.app.Status.SettledSince):
+		return s.ran.sha
+	}
+	return s.memory.Proven
+}
+
+// elect returns the usable revision with the most votes, if it has enough. A tie goes against the target.
+func (a *addon) elect(votes map[*addonRevision]int, enough int) *addonRevision {
+	var best *addonRevision
+	score := func(v *addonRevision) int {
+		if v == a.target {
+			return 2*votes[v] - 1
+		}
+		return 2 * votes[v]
+	}
+	for v, n := range votes {
+		if v.fault == nil && n >= enough && (best == nil ||
+			cmp.Or(cmp.Compare(score(v), score(best)), cmp.Compare(v.sha, best.sha), cmp.Compare(v.folder, best.folder)) > 0) {
+			best = v
+		}
+	}
+	return best
+}
+
+// remember returns what the next run must know of a row. firstLeft is the earliest wave that the add-on leaves a
+// cluster of with this answer.
+func (p *addonPlan) remember(s *addonSlot, firstLeft int) facts.AddonClaim {
+	m := facts.AddonClaim{Repo: s.given.repo, Folder: s.given.folder}
+	stays := s.given == s.ran
+	if s.given != s.addon.target {
+		m.Behind = stays && (s.memory.Behind || s.reached())
+	}
+	if len(p.keys.Rollout) == 0 {
+		return m
+	}
+	if s.ran != nil && s.ran.repo == m.Repo && s.ran.folder == m.Folder {
+		m.Proven = p.proven(s)
+	}
+	if m.Wave = s.memory.Wave; !stays || s.reached() && s.given == s.addon.target {
+		m.Wave = int32(s.site.wave + 1)
+	}
+	if s.given != s.addon.target {
+		if m.Left = s.memory.Left; s.site.wave > firstLeft {
+			m.Left = facts.At(p.Now)
+		}
+	}
+	return m
+}
+
+// firstLeft returns the earliest wave in which this answer withdraws an add-on because the catalog says so, or a
+// number beyond the last.
+func (p *addonPlan) firstLeft(a *addon) int {
+	for wave, sites := range p.waves {
+		for _, site := range sites {
+			if s := site.slot(a); s.ran != nil && s.given == nil && s.ran.selects(site.cluster) {
+				return wave
+			}
+		}
+	}
+	return len(p.waves)
+}
