@@ -141,8 +141,12 @@ func (e *Elector) serve(ctx context.Context, until time.Time, term func(context.
 	}
 	endRenewal()
 	renewal.Wait()
-	if err := e.release(context.WithoutCancel(ctx)); err != nil {
-		e.log.Warn("the Lease was not released, and will expire", zap.Error(err))
+	released := e.release(context.WithoutCancel(ctx))
+	if errors.Is(released, kube.ErrConflict) { // the renewal that we just abandoned has landed
+		released = e.release(context.WithoutCancel(ctx))
+	}
+	if released != nil {
+		e.log.Warn("the Lease was not released, and will expire", zap.Error(released))
 	}
 	e.log.Info("this replica is no longer active")
 	return err
