@@ -93,8 +93,8 @@ type Repo struct {
 	Missing *Missing `json:"missing,omitempty"`
 	// FormerDefault is the key of the previous default branch, until that is deleted.
 	FormerDefault string `json:"formerDefault,omitempty"`
-	// Prompted is when a read outside a sweep last ended. Lists from about that time may be older than what we know.
-	Prompted Instant `json:"prompted,omitempty"`
+	// Probed is when a direct read last changed it. Lists from about that time may be older than what we know.
+	Probed Instant `json:"probed,omitempty"`
 }
 
 // Missing is the hold on a repository that vanished.

@@ -30,7 +30,10 @@ type Snapshot struct {
 	// Ended holds when a hold was released, by its ID, and when a repository was given up, by EndedRepo.
 	Ended Map[string, time.Time]
 
-	// SettingChanged covers Clusters, Argo and Ended.
+	// Prompted is when the webhook arrived that last led to a change.
+	Prompted time.Time
+
+	// SettingChanged covers Clusters, Argo, Ended and the dropping of Names.
 	SettingChanged, FactsChanged uint64
 }
 

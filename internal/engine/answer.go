@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/offshoot/offshoot/generators"
+	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/internal/inventory"
+)
+
+const (
+	// briefWait is how long a set that has had an answer waits for a look-up. What it runs is safe without, and the
+	// refresher brings the rest.
+	briefWait = time.Second
+	// askedPrecision is how far a ledger's Asked may lag.
+	askedPrecision = time.Hour
+)
+
+// Answer is the rows of a query. Nothing in it may be changed.
+type Answer struct {
+	// Rows is a JSON list of Count rows.
+	Rows     []byte
+	Count    int
+	Warnings []string
+	// Set is the ApplicationSet as which the query was answered, or empty.
+	Set string
+	// Entries and Excluded are filled when an explanation is asked for.
+	Entries  []generators.Entry
+	Excluded []generators.Exclusion
+}
+
+func (ev *evaluation) answer(set string) *Answer {
+	return &Answer{ev.rows, ev.count, ev.Warnings, set, ev.Entries, ev.Excluded}
+}
+
+// Serve answers an ApplicationSet, whose name must not be empty. The answer's claims are stored before it returns.
+func (e *Engine) Serve(ctx context.Context, set string, parsed *generators.Query) (*Answer, error) {
+	if _, err := e.Source(parsed); err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	q, err := e.find(set, parsed)
+	if err == nil {
+		q.asked, q.missed = time.Now(), 0
+	}
+	e.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	q.used.Store(time.Now().UnixNano())
+
+	ev, err := e.await(ctx, set, parsed, func(snap *facts.Snapshot) *evaluation { return e.evaluate(q, snap, true) })
+	if err == nil && !ev.stored {
+		ev, err = e.claim(ctx, q)
+	}
+
+	var served uint64
+	if err == nil && ctx.Err() == nil {
+		served = ev.digest
+	}
+	e.mu.Lock()
+	changed := q.served != served
+	q.served = served
+	e.mu.Unlock()
+	if changed {
+		raise(e.changed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ev.answer(set), nil
+}
+
+// await evaluates until nothing is pending or the time is up.
+func (e *Engine) await(ctx context.Context, set string, q *generators.Query, evaluate func(*facts.Snapshot) *evaluation) (*evaluation, error) {
+	started := time.Now()
+	for {
+		snap, replaced := e.inv.Watch()
+		ev := evaluate(snap)
+		if ev.err != nil || !ev.Pending {
+			return ev, ev.failure()
+		}
+		wait, safe := e.opts.Wait, ev.Unknown == "" && snap.Ledger(set, q.Key()) != nil
+		if safe {
+			wait = min(wait, briefWait)
+		}
+		timer := time.NewTimer(wait - time.Since(started))
+		select {
+		case <-replaced:
+			timer.Stop()
+			if time.Since(started) < wait {
+				// Look-ups arrive by the thousand, and generating after each would starve them.
+				time.Sleep(min(ev.cost, briefWait))
+				continue
+			}
+		case <-timer.C:
+		case <-ctx.Done():
+			timer.Stop()
+		}
+		switch {
+		case safe:
+			return ev, nil
+		case ev.Unknown != "":
+			return nil, ev.failure()
+		}
+		return nil, &kindError{ErrUnknown, "the first look-ups of this query have not ended; ask again"}
+	}
+}
+
+// claim stores what an answer gives. It evaluates once more under the inventory's lock, so that the names are still free.
+func (e *Engine) claim(ctx context.Context, q *query) (*evaluation, error) {
+	ctx, cancel := context.WithTimeout(ctx, e.opts.Wait)
+	defer cancel()
+	var ev *evaluation
+	err := e.inv.Claim(ctx, func(snap *facts.Snapshot) inventory.Claims {
+		if ev = e.evaluate(q, snap, true); ev.failure() != nil || ev.stored {
+			return inventory.Claims{}
+		}
+		ledger := &facts.Ledger{Set: q.set, Key: q.Key(), Query: q.JSON(), Source: ev.slot(), Asked: time.Now().UTC(), Claims: ev.Claims}
+		return inventory.Claims{Ledgers: []*facts.Ledger{ledger}, Names: ev.Names}
+	})
+	if err != nil {
+		return nil, &kindError{ErrUnknown, "this answer needs a new claim, and " + err.Error()}
+	}
+	return ev, ev.failure()
+}
+
+// View says how a query is to be shown to a person.
+type View struct {
+	// Set answers as that ApplicationSet. Without it, the set that last asked the very same query is taken, if any.
+	Set string
+	// Explain and About are those of generators.Input.
+	Explain bool
+	About   string
+}
+
+// Preview returns the rows that Argo CD would get. It stores no claim.
+func (e *Engine) Preview(ctx context.Context, parsed *generators.Query, view View) (*Answer, error) {
+	if _, err := e.Source(parsed); err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	if view.Set == "" {
+		view.Set = e.lastAsker(parsed.Key())
+	}
+	q := e.sets[view.Set][parsed.Key()]
+	if view.Set == "" {
+		// People's queries push each other out, so there is always room.
+		q, _ = e.find("", parsed)
+	}
+	e.mu.Unlock()
+
+	ev, err := e.await(ctx, view.Set, parsed, func(snap *facts.Snapshot) *evaluation {
+		var ev *evaluation
+		if q == nil || view.Explain || view.About != "" {
+			ev = e.generate(parsed, generators.Input{Snapshot: snap, Set: view.Set, Explain: view.Explain, About: view.About}, nil)
+		} else {
+			q.used.Store(time.Now().UnixNano())
+			ev = e.evaluate(q, snap, true)
+		}
+		if ev.Result != nil && len(ev.Needs) > 0 && (q == nil || q.set == "") {
+			e.inv.Want("\x00"+view.Set+"\x00"+parsed.Key(), ev.Needs, previewLease)
+		} else if q != nil && q.set != "" {
+			// The set's own evaluation is what hands in its needs.
+			e.evaluate(q, snap, false)
+		}
+		return ev
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ev.answer(view.Set), nil
+}
+
+// lastAsker is called with e.mu held.
+func (e *Engine) lastAsker(key string) string {
+	var last *query
+	for set, queries := range e.sets {
+		if q := queries[key]; q != nil && set != "" && (last == nil || q.asked.After(last.asked) || q.asked.Equal(last.asked) && set < last.set) {
+			last = q
+		}
+	}
+	if last == nil {
+		return ""
+	}
+	return last.set
+}

@@ -1,0 +1,264 @@
+package engine
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/offshoot/offshoot/generators"
+	"github.com/offshoot/offshoot/internal/facts"
+)
+
+const (
+	// maxQueries bounds what a runaway matrix generator can make us remember.
+	maxQueries = 20000
+	// maxPreviews bounds the queries of people that are kept, and previewLease how long after their last use.
+	maxPreviews  = 64
+	previewLease = 10 * time.Minute
+)
+
+// query is one query of one set, and its last evaluation.
+type query struct {
+	*generators.Query
+	set string
+	// owner stands for it among the inventory's wants.
+	owner string
+
+	// evaluating lets one caller generate while the others wait for its result. It guards forgotten.
+	evaluating sync.Mutex
+	forgotten  bool
+	current    atomic.Pointer[evaluation]
+	// used is when its answer was last wanted, in Unix nanoseconds.
+	used atomic.Int64
+	// clocked is the version of the evaluation whose holds Run has looked at. Only Run uses it.
+	clocked uint64
+
+	// Engine.mu guards the rest.
+	asked time.Time
+	// served is the digest of the answer that the set last got, and zero after an error or a start.
+	served uint64
+	// missed counts the refreshes in a row in which the set did not ask.
+	missed int
+}
+
+// evaluation is a generator's result, less its rows, which are kept encoded. It is immutable.
+type evaluation struct {
+	*generators.Result
+	// err is set in place of Result when the query does not fit the configuration.
+	err    error
+	source *facts.Source
+	// version is that of the snapshot.
+	version uint64
+	// rows is a JSON list, and nil once the cache has dropped it.
+	rows        []byte
+	size, count int
+	digest      uint64
+	// stored is set when the set's ledger already says all that this answer does.
+	stored bool
+	cost   time.Duration
+	at     time.Time
+}
+
+func (ev *evaluation) failure() error {
+	switch {
+	case ev.err != nil:
+		return ev.err
+	case ev.Unknown != "":
+		return &kindError{ErrUnknown, ev.Unknown}
+	}
+	return nil
+}
+
+// valid reports whether an evaluation stands for a snapshot, or for a later one.
+func (ev *evaluation) valid(snap *facts.Snapshot, now time.Time) bool {
+	switch {
+	case ev == nil:
+		return false
+	case ev.err != nil:
+		return true
+	case ev.version > snap.Version:
+		return ev.Next.IsZero() || now.Before(ev.Next)
+	}
+	return ev.Current(snap, now)
+}
+
+// add is called with e.mu held, or before the engine is shared.
+func (e *Engine) add(set string, q *generators.Query) *query {
+	if e.sets[set] == nil {
+		e.sets[set] = map[string]*query{}
+	}
+	added := &query{Query: q, set: set, owner: rand.Text()}
+	e.sets[set][q.Key()] = added
+	e.queries++
+	return added
+}
+
+// remove is called with e.mu held.
+func (e *Engine) remove(q *query) {
+	if e.sets[q.set][q.Key()] != q {
+		return
+	}
+	if delete(e.sets[q.set], q.Key()); len(e.sets[q.set]) == 0 {
+		delete(e.sets, q.set)
+	}
+	e.queries--
+}
+
+// find returns the set's record of a query, which it makes if need be. The caller holds e.mu.
+func (e *Engine) find(set string, q *generators.Query) (*query, error) {
+	if found := e.sets[set][q.Key()]; found != nil {
+		return found, nil
+	}
+	if set == "" && len(e.sets[""]) >= maxPreviews {
+		e.remove(slices.MinFunc(slices.Collect(maps.Values(e.sets[""])), compareUse))
+	}
+	if set != "" && e.queries >= maxQueries {
+		return nil, &kindError{ErrBadQuery, fmt.Sprintf("ApplicationSets have asked over %d different queries; "+
+			"as a matrix's second generator the plugin gets one for each row of the first", maxQueries)}
+	}
+	raise(e.wake)
+	return e.add(set, q), nil
+}
+
+func compareUse(a, b *query) int { return int(a.used.Load() - b.used.Load()) }
+
+// all lists the queries of sets and, with previews, those of people too.
+func (e *Engine) all(previews bool) []*query {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	list := make([]*query, 0, e.queries)
+	for set, queries := range e.sets {
+		if set != "" || previews {
+			list = slices.AppendSeq(list, maps.Values(queries))
+		}
+	}
+	return list
+}
+
+// evaluate returns a query's answer for a snapshot or a later one, from the cache while nothing that it depends on
+// has changed. With rows, the encoded rows are there too.
+func (e *Engine) evaluate(q *query, snap *facts.Snapshot, rows bool) *evaluation {
+	usable := func(ev *evaluation) bool {
+		return ev.valid(snap, time.Now()) && (!rows || ev.rows != nil || ev.failure() != nil)
+	}
+	if ev := q.current.Load(); usable(ev) {
+		return ev
+	}
+	q.evaluating.Lock()
+	old := q.current.Load()
+	if usable(old) {
+		q.evaluating.Unlock()
+		return old
+	}
+	ev := e.generate(q.Query, generators.Input{Snapshot: e.inv.Snapshot(), Set: q.set}, old)
+	q.current.Store(ev)
+	if q.set != "" && ev.Result != nil && !q.forgotten {
+		e.inv.Want(q.owner, ev.Needs, 0)
+	}
+	q.evaluating.Unlock()
+
+	if old == nil || old.digest != ev.digest || old.Result != nil && ev.Result != nil && old.Pending != ev.Pending {
+		raise(e.changed)
+	}
+	if len(ev.rows) > 0 {
+		e.trimCache(q)
+	}
+	return ev
+}
+
+var digestSeed = maphash.MakeSeed()
+
+// generate runs the generator. before, which may be nil, tells how large the answer will be.
+func (e *Engine) generate(q *generators.Query, in generators.Input, before *evaluation) *evaluation {
+	in.Now = time.Now()
+	ev := &evaluation{version: in.Snapshot.Version, at: in.Now}
+	result, err := generators.Generate(q, in)
+	if err != nil {
+		ev.err = &kindError{ErrBadQuery, err.Error()}
+		return ev
+	}
+	if source, _ := q.Source(in.Snapshot); source != nil {
+		// Only its identity is kept, so that an idle query holds no old snapshot in memory.
+		ev.source = &facts.Source{Name: source.Name, Slot: source.Slot}
+	}
+	ev.Result, ev.count = result, len(result.Rows)
+	if result.Unknown == "" {
+		hint := 0
+		if before != nil {
+			hint = before.size
+		}
+		if ev.rows, err = encodeRows(result.Rows, hint); err != nil {
+			result.Unknown = "encoding the rows failed: " + err.Error()
+		}
+		// The digest is never zero, which stands for no answer.
+		ev.size, ev.digest = len(ev.rows), maphash.Bytes(digestSeed, ev.rows)|1
+	}
+	ledger := in.Snapshot.Ledger(in.Set, q.Key())
+	ev.stored = ledger != nil && ledger.Source == ev.slot() && len(result.Names) == 0 && maps.Equal(ledger.Claims, result.Claims)
+	if result.Rows = nil; ev.stored || in.Set == "" || in.Explain {
+		result.Claims, result.Names = nil, nil
+	}
+	ev.cost = time.Since(in.Now)
+	return ev
+}
+
+func (ev *evaluation) slot() string {
+	if ev.source == nil {
+		return ""
+	}
+	return ev.source.Slot
+}
+
+// encodeRows writes one row at a time into a buffer of about the right size: an answer may be tens of megabytes.
+func encodeRows(rows []generators.Row, hint int) ([]byte, error) {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	buf.WriteByte('[')
+	for i, row := range rows {
+		if i > 0 {
+			buf.WriteByte(',')
+		}
+		if err := encoder.Encode(row); err != nil {
+			return nil, err
+		}
+		buf.Truncate(buf.Len() - 1)
+		if i == 0 {
+			if hint == 0 {
+				hint = buf.Len() * len(rows)
+			}
+			buf.Grow(hint + hint/16)
+		}
+	}
+	buf.WriteByte(']')
+	return buf.Bytes(), nil
+}
+
+// trimCache drops the encoded rows of the queries used longest ago, but for keep's, until the rest fit the bound.
+func (e *Engine) trimCache(keep *query) {
+	queries, total := e.all(true), 0
+	for _, q := range queries {
+		if ev := q.current.Load(); ev != nil {
+			total += cap(ev.rows)
+		}
+	}
+	if total <= e.opts.CacheBytes {
+		return
+	}
+	slices.SortFunc(queries, compareUse)
+	for _, q := range queries {
+		if ev := q.current.Load(); total > e.opts.CacheBytes && q != keep && ev != nil && ev.rows != nil {
+			bare := *ev
+			bare.rows = nil
+			q.current.CompareAndSwap(ev, &bare)
+			total -= cap(ev.rows)
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/offshoot/offshoot/generators"
+	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/internal/inventory"
+)
+
+// maxMissed is the number of refreshes without a query after which it is forgotten. One is not enough: a reconcile
+// that was already under way can remove our annotation without asking again.
+const maxMissed = 2
+
+// Asked is a query that an ApplicationSet has asked.
+type Asked struct {
+	Set   string
+	Query *generators.Query
+	// Source is the name of the source that it reads, or empty.
+	Source string
+	At     time.Time
+	// Rows counts those of its present answer. Error says why there is none.
+	Rows  int
+	Error string
+}
+
+// Queries lists what the sets have asked, by set.
+func (e *Engine) Queries() []Asked {
+	snap := e.inv.Snapshot()
+	var list []Asked
+	for _, q := range e.all(false) {
+		ev := q.current.Load()
+		if ev == nil {
+			ev = e.evaluate(q, snap, false)
+		}
+		e.mu.Lock()
+		asked := Asked{Set: q.set, Query: q.Query, At: q.asked, Rows: ev.count}
+		e.mu.Unlock()
+		if ev.source != nil {
+			asked.Source = ev.source.Name
+		}
+		if err := ev.failure(); err != nil {
+			asked.Rows, asked.Error = 0, err.Error()
+		}
+		list = append(list, asked)
+	}
+	slices.SortFunc(list, func(a, b Asked) int {
+		return cmp.Or(strings.Compare(a.Set, b.Set), strings.Compare(string(a.Query.JSON()), string(b.Query.JSON())))
+	})
+	return list
+}
+
+// Holds lists every hold in force, by subject.
+func (e *Engine) Holds() []facts.Hold {
+	snap, holds := e.inv.Snapshot(), e.inv.Holds()
+	for _, q := range e.all(false) {
+		if ev := e.evaluate(q, snap, false); ev.Result != nil {
+			holds = append(holds, ev.Holds...)
+		}
+	}
+	e.mu.Lock()
+	seen := map[string]time.Time{}
+	for i := range holds {
+		if h := &holds[i]; h.Since.IsZero() {
+			if h.Since = e.holdsSeen[h.ID]; h.Since.IsZero() {
+				h.Since = time.Now().UTC()
+			}
+			seen[h.ID] = h.Since
+		}
+	}
+	e.holdsSeen = seen
+	e.mu.Unlock()
+	slices.SortFunc(holds, func(a, b facts.Hold) int {
+		return cmp.Or(strings.Compare(a.Subject, b.Subject), strings.Compare(a.ID, b.ID), strings.Compare(a.Reason, b.Reason))
+	})
+	return slices.CompactFunc(holds, func(a, b facts.Hold) bool { return a.ID == b.ID })
+}
+
+// Release ends holds: all of them, or none when one is not in force.
+func (e *Engine) Release(ctx context.Context, ids []string) error {
+	inForce := map[string]string{}
+	for _, h := range e.Holds() {
+		inForce[h.ID] = h.Subject
+	}
+	for _, id := range ids {
+		if inForce[id] == "" {
+			return &kindError{ErrNoHold, fmt.Sprintf("no hold with the ID %q is in force; /status lists them", id)}
+		}
+	}
+	if err := e.inv.Release(ctx, ids); err != nil {
+		return &kindError{ErrUnknown, "the release takes effect once it is stored, but " + err.Error()}
+	}
+	for _, id := range ids {
+		e.log.Info("a hold is released", zap.String("hold", id), zap.String("subject", inForce[id]))
+	}
+	return nil
+}
+
+// Changed signals that the result of Standing may have changed. It has one reader.
+func (e *Engine) Changed() <-chan struct{} { return e.changed }
+
+// Standing is how a set stands with its answers.
+type Standing struct {
+	// Stale is set when the answer to one of its queries is not the one that it was last served.
+	Stale bool
+	// Served changes whenever what the set was last served does.
+	Served uint64
+	// Asked is when it last asked anything.
+	Asked time.Time
+}
+
+// Standings tells of each set that has asked.
+func (e *Engine) Standings() map[string]Standing {
+	snap := e.inv.Snapshot()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	standings := make(map[string]Standing, len(e.sets))
+	for set, queries := range e.sets {
+		var s Standing
+		for _, q := range queries {
+			ev := q.current.Load()
+			known := ev != nil && ev.failure() == nil && (!ev.Pending || snap.Ledger(set, q.Key()) != nil)
+			s.Stale, s.Served = s.Stale || known && ev.digest != q.served, s.Served+q.served
+			if q.asked.After(s.Asked) {
+				s.Asked = q.asked
+			}
+		}
+		standings[set] = s
+	}
+	delete(standings, "")
+	return standings
+}
+
+// Prompted is when the webhook arrived that last led to a change.
+func (e *Engine) Prompted() time.Time { return e.inv.Snapshot().Prompted }
+
+// Refreshed says that Argo CD has reconciled a set because of an annotation made at a time. Queries that it keeps
+// leaving out are forgotten.
+func (e *Engine) Refreshed(ctx context.Context, set string, annotated time.Time) {
+	var dead []*query
+	e.mu.Lock()
+	for _, q := range e.sets[set] {
+		if q.asked.Before(annotated) {
+			if q.missed++; q.missed >= maxMissed {
+				dead = append(dead, q)
+			}
+		}
+	}
+	e.mu.Unlock()
+	e.forget(ctx, dead)
+}
+
+// Forget drops the queries of a set that no longer exists.
+func (e *Engine) Forget(ctx context.Context, set string) {
+	e.mu.Lock()
+	dead := slices.Collect(maps.Values(e.sets[set]))
+	e.mu.Unlock()
+	e.forget(ctx, dead)
+}
+
+// forget drops queries with their ledgers and needs. Their names stay claimed.
+func (e *Engine) forget(ctx context.Context, dead []*query) {
+	if len(dead) == 0 {
+		return
+	}
+	e.mu.Lock()
+	for _, q := range dead {
+		e.remove(q)
+	}
+	e.mu.Unlock()
+	for _, q := range dead {
+		q.evaluating.Lock()
+		q.forgotten = true
+		e.inv.Want(q.owner, nil, 0)
+		q.evaluating.Unlock()
+	}
+	// After a failure, which the inventory reports, the next start takes the ledger up and forgets it anew.
+	_ = e.inv.Claim(ctx, func(snap *facts.Snapshot) (claims inventory.Claims) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		for _, q := range dead {
+			if ledger := snap.Ledger(q.set, q.Key()); ledger != nil && e.sets[q.set][q.Key()] == nil {
+				claims.Forget = append(claims.Forget, ledger)
+			}
+		}
+		return claims
+	})
+	raise(e.changed)
+}

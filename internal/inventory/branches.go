@@ -1,0 +1,159 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/scm"
+)
+
+// takeBranches applies a list of branches that was asked for at a time, or the error in its place.
+func (e *edit) takeBranches(ctx context.Context, list []scm.Branch, asked time.Time, err error) {
+	repo := e.repo
+	if err == nil {
+		known := make([]string, len(repo.Branches))
+		for i := range repo.Branches {
+			known[i] = repo.Branches[i].Name
+		}
+		found := differences(known, list, func(b *scm.Branch) string { return b.Name }, func(b *scm.Branch) bool {
+			old := repo.Branch(b.Name)
+			return old != nil && old.SHA == b.SHA
+		})
+		err = e.settleBranches(ctx, found, repo.Read && (e.mayLag(asked) || e.listed.After(asked)))
+		repo.Read = !repo.Unscanned
+	}
+	if err == nil && repo.Incomplete != "" {
+		err = errors.New(repo.Incomplete)
+	}
+	if e.fail(err); err == nil {
+		e.listed = asked
+	}
+}
+
+// fail records the outcome of a read of the branches. After a failure the next sweep reads them, however quiet.
+func (e *edit) fail(err error) {
+	if e.repo.Fault = faultOf(e.repo.Fault, err); err != nil {
+		e.listed = time.Time{}
+	}
+}
+
+// takeNoCode applies the forge's word that the repository is empty or has its code switched off. It reports false
+// when a direct read says otherwise.
+func (e *edit) takeNoCode(ctx context.Context, asked time.Time) bool {
+	repo := e.repo
+	if len(repo.Branches) > 0 {
+		if err := e.readRepository(ctx, repo.Repository); err != nil {
+			e.fail(err)
+			return true
+		}
+		if repo.Unscanned {
+			return true
+		}
+		// Gitea's flag lags behind a first push.
+		_, err := e.s.Source.Branch(ctx, repo.Repository, repo.Branches[0].Name)
+		if errors.Is(err, scm.ErrUnavailable) {
+			e.fail(err)
+			return true
+		}
+		if !repo.NoCode || err == nil {
+			return false
+		}
+	}
+	repo.Branches, repo.Read, repo.Fault, e.listed = nil, true, nil, asked
+	return true
+}
+
+// probeBranches reads some branches directly.
+func (e *edit) probeBranches(ctx context.Context, names map[string]bool) error {
+	return e.settleBranches(ctx, unconfirmed[string, scm.Branch](names), true)
+}
+
+func (e *edit) settleBranches(ctx context.Context, found []difference[string, scm.Branch], lagging bool) error {
+	repo := e.repo
+	probe := func(name string) (scm.Branch, error) { return e.s.Source.Branch(ctx, repo.Repository, name) }
+	settled, err := settle(e, found, lagging, probe)
+
+	// A default branch that goes, or gives way to one that we lack, may only have been renamed. Its successor must
+	// arrive in the same change, or the rows of the default branch would leave for a moment.
+	if head, ok := settled[repo.DefaultBranch]; ok && head == nil && repo.Branch(repo.DefaultBranch) != nil {
+		if readErr := e.readRepository(ctx, repo.Repository); readErr != nil {
+			delete(settled, repo.DefaultBranch)
+			err = cmp.Or(err, readErr)
+		}
+		if repo.Unscanned {
+			return err
+		}
+	}
+	if e.old != nil && e.old.DefaultBranch != repo.DefaultBranch && e.old.Branch(e.old.DefaultBranch) != nil {
+		if _, ok := settled[repo.DefaultBranch]; !ok && repo.Branch(repo.DefaultBranch) == nil {
+			successor, probeErr := settle(e, []difference[string, scm.Branch]{{key: repo.DefaultBranch}}, true, probe)
+			if maps.Copy(settled, successor); probeErr != nil {
+				delete(settled, e.old.DefaultBranch)
+				err = cmp.Or(err, probeErr)
+			}
+		}
+	}
+	e.setBranches(settled)
+	return err
+}
+
+// setBranches makes the changes. A nil value deletes its branch.
+func (e *edit) setBranches(changes map[string]*scm.Branch) {
+	repo := e.repo
+	if len(changes) == 0 {
+		return
+	}
+	branches := make([]facts.Branch, 0, max(len(repo.Branches), len(changes)))
+	for _, old := range repo.Branches {
+		if head, changed := changes[old.Name]; changed && head == nil {
+			continue
+		} else if changed {
+			old.Motion, old.SHA = move(old.Motion, old.SHA, head.SHA), head.SHA
+		}
+		branches = append(branches, old)
+	}
+	for name, head := range changes {
+		if head == nil || repo.Branch(name) != nil {
+			continue
+		}
+		branch := facts.Branch{Name: name, SHA: head.SHA, Motion: appear(repo.Founding && !repo.Read, head.Date)}
+		// A renamed default branch may have this name for its key. Git allows no tilde in a name.
+		for slices.ContainsFunc(branches, func(b facts.Branch) bool { return b.Alias == branch.Key() }) {
+			branch.Alias = branch.Key() + "~"
+		}
+		branches = append(branches, branch)
+	}
+	slices.SortFunc(branches, func(a, b facts.Branch) int { return strings.Compare(a.Name, b.Name) })
+	if repo.Branches = branches; len(branches) == 0 {
+		repo.Branches = nil
+	}
+	e.inheritDefault()
+}
+
+// inheritDefault lets a renamed default branch keep its identity, and so the name of its Application.
+func (e *edit) inheritDefault() {
+	repo := e.repo
+	heir := repo.Branch(repo.DefaultBranch)
+	if repo.FormerDefault == "" || heir == nil || repo.HasBranchKey(repo.FormerDefault) {
+		return
+	}
+	id := facts.Subject{Kind: facts.OfBranch, Forge: e.s.forge, Repo: repo.ID, Name: heir.Key()}.ID()
+	if e.s.inv.Snapshot().Names.Of(facts.ScopeApp, id) == nil {
+		heir.Alias = repo.FormerDefault
+	}
+	repo.FormerDefault = ""
+}
+
+// keepDefault undoes a change of the default branch while we have not been able to read the new one.
+func (e *edit) keepDefault() {
+	repo, old := e.repo, e.old
+	if old != nil && repo != nil && repo.Fault != nil && repo.Branch(repo.DefaultBranch) == nil && repo.Branch(old.DefaultBranch) != nil {
+		repo.DefaultBranch, repo.FormerDefault = old.DefaultBranch, old.FormerDefault
+	}
+}

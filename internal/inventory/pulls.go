@@ -1,0 +1,98 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/scm"
+)
+
+// listPulls lists a repository's pull requests. One with no code has none, and its forge may refuse the question.
+func (s *source) listPulls(ctx context.Context, repo scm.Repository) ([]scm.PullRequest, error) {
+	forge, ok := s.Source.(scm.PullRequestSource)
+	if !ok || repo.NoCode {
+		return nil, nil
+	}
+	return forge.PullRequests(ctx, repo)
+}
+
+// editPulls returns the repository's pull requests in a copy that may be changed.
+func (e *edit) editPulls() *facts.Pulls {
+	pulls := new(facts.Pulls)
+	if e.repo.Pulls != nil {
+		*pulls = *e.repo.Pulls
+	}
+	e.repo.Pulls = pulls
+	return pulls
+}
+
+// takePulls applies a list of pull requests that was asked for at a time, or the error in its place.
+func (e *edit) takePulls(ctx context.Context, list []scm.PullRequest, asked time.Time, err error) {
+	if e.repo.Unscanned {
+		return
+	}
+	pulls := e.editPulls()
+	if err == nil && e.repo.NoCode && e.repo.Read && len(e.repo.Branches) == 0 {
+		*pulls = facts.Pulls{Read: true}
+		return
+	}
+	if err == nil {
+		known := make([]int, len(pulls.Open))
+		for i := range pulls.Open {
+			known[i] = pulls.Open[i].Number
+		}
+		found := differences(known, list, func(p *scm.PullRequest) int { return p.Number }, func(p *scm.PullRequest) bool {
+			old := pulls.Get(p.Number)
+			return old != nil && reflect.DeepEqual(old.PullRequest, normalPull(*p))
+		})
+		err = e.settlePulls(ctx, pulls, found, pulls.Read && e.mayLag(asked))
+		pulls.Read = true
+	}
+	pulls.Fault = faultOf(pulls.Fault, err)
+}
+
+// probePulls reads some pull requests directly.
+func (e *edit) probePulls(ctx context.Context, numbers map[int]bool) error {
+	return e.settlePulls(ctx, e.editPulls(), unconfirmed[int, scm.PullRequest](numbers), true)
+}
+
+func (e *edit) settlePulls(ctx context.Context, pulls *facts.Pulls, found []difference[int, scm.PullRequest], lagging bool) error {
+	forge, ok := e.s.Source.(scm.PullRequestSource)
+	if !ok || len(found) == 0 {
+		return nil
+	}
+	settled, err := settle(e, found, lagging, func(number int) (scm.PullRequest, error) {
+		return forge.PullRequest(ctx, e.repo.Repository, number)
+	})
+	var open []facts.Pull
+	for _, old := range pulls.Open {
+		if _, changed := settled[old.Number]; !changed {
+			open = append(open, old)
+		}
+	}
+	for number, pull := range settled {
+		if pull == nil {
+			continue
+		}
+		motion := appear(!pulls.Read, pull.Updated)
+		if old := pulls.Get(number); old != nil {
+			motion = move(old.Motion, old.SHA, pull.SHA)
+		}
+		open = append(open, facts.Pull{PullRequest: normalPull(*pull), Motion: motion})
+	}
+	slices.SortFunc(open, func(a, b facts.Pull) int { return cmp.Compare(a.Number, b.Number) })
+	pulls.Open = open
+	return err
+}
+
+// normalPull drops what would make an unchanged pull request look changed. Each comment moves Updated.
+func normalPull(pull scm.PullRequest) scm.PullRequest {
+	if pull.Updated = (time.Time{}); len(pull.Labels) == 0 {
+		pull.Labels = nil
+	}
+	return pull
+}

@@ -1,0 +1,84 @@
+package inventory
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/forgehttp"
+)
+
+// Status is how fresh the facts are.
+type Status struct {
+	// Sources are in the order of the configuration.
+	Sources []SourceStatus
+	// StoreError says why the last write failed, and is empty when it worked.
+	StoreError string
+}
+
+// SourceStatus is how fresh one source is.
+type SourceStatus struct {
+	Name, Type string
+	// Swept is set once there is something to answer from.
+	Swept bool
+	// LastSweep is when this process last ended a sweep with a good listing, and Duration how long that took.
+	LastSweep time.Time
+	Duration  time.Duration
+	// Interval is the one in force, which is longer than the configured one while the quota would not last.
+	Interval time.Duration
+	// Error says why the last listing failed.
+	Error string
+	Quota forgehttp.Quota
+	// Done of Total repositories have been read in the present or last sweep.
+	Done, Total int
+	// Repositories counts those that are scanned.
+	Repositories, Branches int
+	// Stale is sorted by path.
+	Stale []StaleRepo
+}
+
+// StaleRepo is a repository whose last read failed.
+type StaleRepo struct {
+	Path, Error string
+	Since       time.Time
+}
+
+// Status reports on every source.
+func (inv *Inventory) Status() Status {
+	var status Status
+	if fault := inv.storeFault.Load(); fault != nil {
+		status.StoreError = *fault
+	}
+	snap := inv.Snapshot()
+	for _, s := range inv.sources {
+		inv.mu.Lock()
+		p, fault := s.progress, s.head.Fault
+		inv.mu.Unlock()
+		source := snap.Sources[s.Name]
+		st := SourceStatus{
+			Name: s.Name, Type: s.Type, Swept: source.Swept, LastSweep: p.lastGood, Duration: p.duration,
+			Interval: cmp.Or(p.interval, s.Interval), Quota: s.quota(), Done: p.done, Total: p.total,
+		}
+		if fault != nil {
+			st.Error = fault.Text
+		}
+		for _, repo := range source.Repos {
+			if repo.Unscanned {
+				continue
+			}
+			st.Repositories++
+			st.Branches += len(repo.Branches)
+			fault := repo.Fault
+			if repo.Pulls != nil {
+				fault = cmp.Or(fault, repo.Pulls.Fault)
+			}
+			if fault != nil {
+				st.Stale = append(st.Stale, StaleRepo{repo.Path, fault.Text, fault.Since.Time()})
+			}
+		}
+		slices.SortFunc(st.Stale, func(a, b StaleRepo) int { return strings.Compare(a.Path, b.Path) })
+		status.Sources = append(status.Sources, st)
+	}
+	return status
+}

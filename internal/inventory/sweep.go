@@ -1,0 +1,251 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/internal/forgehttp"
+	"github.com/offshoot/offshoot/scm"
+)
+
+const (
+	// minSweepGap keeps webhooks and queries from causing sweep upon sweep.
+	minSweepGap = time.Second
+	// listTimeout and repoTimeout only bound what hangs in spite of each call's own time-out.
+	listTimeout = 30 * time.Minute
+	repoTimeout = 5 * time.Minute
+	// clockSlack allows for the forge's clock, and for its list cache, when it says that a repository is quiet.
+	clockSlack = 5 * time.Minute
+	// Each sweep reads one in so many quiet repositories all the same, and at least minResync.
+	resyncShare = 100
+	minResync   = 5
+	// bulkPulls is the number of repositories from which their pull requests are better listed with the sweep.
+	bulkPulls = 5
+	// quotaReserve is the share of a quota that sweeps leave to webhooks and look-ups.
+	quotaReserve = 0.1
+)
+
+// progress is what Status tells of sweeps.
+type progress struct {
+	done, total        int
+	lastGood           time.Time
+	duration, interval time.Duration
+}
+
+func (s *source) sweepLoop(ctx context.Context) {
+	failures, cost := 0, 0
+	for {
+		before, started := s.quota(), time.Now()
+		err := s.sweep(ctx)
+		after := s.quota()
+		if before.Known && after.Reset.Equal(before.Reset) {
+			cost = before.Remaining - after.Remaining
+		}
+		interval := stretch(s.Interval, cost, after, time.Now())
+		wait := interval - time.Since(started)
+		if failures++; err == nil {
+			failures = 0
+		} else {
+			wait = backoff(failures, 2*time.Second, interval)
+		}
+		s.inv.mu.Lock()
+		s.progress.interval = interval
+		s.inv.mu.Unlock()
+		gap := max(min(minSweepGap, s.Interval/2), time.Until(after.PausedUntil))
+		if !pause(ctx, gap, nil) || !pause(ctx, wait-gap, s.sweepNow) {
+			return
+		}
+	}
+}
+
+func (s *source) quota() forgehttp.Quota {
+	if s.Quota == nil {
+		return forgehttp.Quota{}
+	}
+	return s.Quota()
+}
+
+// stretch lengthens an interval so that sweeps of a cost fit into what is left of the quota.
+func stretch(interval time.Duration, cost int, quota forgehttp.Quota, now time.Time) time.Duration {
+	if !quota.Known || cost <= 0 || !quota.Reset.After(now) {
+		return interval
+	}
+	affordable := (quota.Remaining - int(quotaReserve*float64(quota.Limit))) / cost
+	return max(interval, quota.Reset.Sub(now)/time.Duration(max(affordable, 0)+1))
+}
+
+// sweep reads the whole source. Its error is that of the listing: any other stays with its repository.
+func (s *source) sweep(ctx context.Context) error {
+	inv, asked := s.inv, time.Now()
+	inv.mu.Lock()
+	wanted := maps.Clone(s.pullsWanted)
+	inv.mu.Unlock()
+
+	listCtx, cancel := context.WithTimeout(ctx, listTimeout)
+	list, err := s.Source.List(listCtx, scm.ListOptions{PullRequests: len(wanted) >= bulkPulls, Scanned: s.Scanned})
+	cancel()
+	if err == nil {
+		quiet := s.quietOnes(list)
+		each(s.Concurrency, list, func(l *scm.Listing) {
+			s.takeListing(ctx, l, asked, quiet[l.Repository.ID], wanted[l.Repository.ID])
+			inv.mu.Lock()
+			s.progress.done++
+			inv.mu.Unlock()
+		})
+		s.takeAbsences(ctx, list, asked, wanted)
+	} else {
+		s.failUnread(ctx, wanted, err)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	head := s.head
+	if err != nil && head.Fault == nil {
+		s.log.Warn("listing the source failed", zap.Error(err))
+	} else if err == nil && (head.Fault != nil || !head.Swept) {
+		s.log.Info("the source is read", zap.Int("repositories", len(list)), zap.Duration("duration", time.Since(asked)))
+	}
+	if head.Fault = faultOf(head.Fault, err); err == nil {
+		head.Swept, s.progress.lastGood, s.progress.duration = true, time.Now(), time.Since(asked)
+	}
+	s.setHead(head)
+	inv.flushWithin(atOnce)
+	return err
+}
+
+// each calls do for every item, so many at a time.
+func each[T any](limit int, items []T, do func(*T)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i := range items {
+		group.Go(func() error {
+			do(&items[i])
+			return nil
+		})
+	}
+	_ = group.Wait() // do has no error to give.
+}
+
+// quietOnes returns the repositories whose branches need no read, since the forge says that nothing has changed
+// since our last. That is only a hint, so those read longest ago are left out.
+func (s *source) quietOnes(list []scm.Listing) map[string]bool {
+	s.inv.mu.Lock()
+	defer s.inv.mu.Unlock()
+	s.progress.done, s.progress.total = 0, len(list)
+	var ids []string
+	for i := range list {
+		l := &list[i]
+		state := s.repos[l.Repository.ID]
+		if state != nil && state.repo != nil && state.repo.Read && state.repo.Missing == nil && state.repo.NoCode == l.Repository.NoCode &&
+			state.repo.DefaultBranch == l.Repository.DefaultBranch &&
+			!l.QuietAfter.IsZero() && l.QuietAfter.Equal(state.quiet) && state.listed.After(l.QuietAfter.Add(clockSlack)) {
+			ids = append(ids, l.Repository.ID)
+		}
+	}
+	slices.SortFunc(ids, func(a, b string) int { return cmp.Or(s.repos[a].listed.Compare(s.repos[b].listed), cmp.Compare(a, b)) })
+	quiet := map[string]bool{}
+	for _, id := range ids[min(len(ids), max(minResync, len(ids)/resyncShare)):] {
+		quiet[id] = true
+	}
+	return quiet
+}
+
+// takeListing applies one entry of a listing that was asked for at a time. It fetches what the entry lacks before it
+// takes the repository's lock, so that a webhook's read does not wait behind it.
+func (s *source) takeListing(ctx context.Context, l *scm.Listing, asked time.Time, quiet, pulls bool) {
+	ctx, cancel := context.WithTimeout(ctx, repoTimeout)
+	defer cancel()
+	listed, scanned := l.Repository, s.Scanned(l.Repository.Path)
+	branchesAsked, pullsAsked := asked, asked
+	var branchesErr, pullsErr error
+	if scanned && !l.HasBranches && !listed.NoCode && !quiet {
+		branchesAsked = time.Now()
+		l.Branches, branchesErr = s.Source.Branches(ctx, listed)
+		l.HasBranches = true
+	}
+	if scanned && pulls && !l.HasPullRequests {
+		pullsAsked = time.Now()
+		l.PullRequests, pullsErr = s.listPulls(ctx, listed)
+	}
+	s.update(ctx, listed.ID, sweepDelay, func(e *edit) {
+		if e.repo == nil && s.endedSince(listed.ID, asked) {
+			return
+		}
+		if e.repo == nil || !e.probed.After(asked) {
+			e.describe(listed)
+		} else if e.repo.Missing != nil {
+			e.repo.Missing = nil
+		}
+		if e.quiet = l.QuietAfter; e.repo.Unscanned || !scanned {
+			return
+		}
+		switch {
+		case listed.NoCode && e.takeNoCode(ctx, asked):
+		case listed.NoCode:
+			e.readBranches(ctx)
+		case l.HasBranches:
+			e.takeBranches(ctx, l.Branches, branchesAsked, branchesErr)
+		}
+		if pulls {
+			e.takePulls(ctx, l.PullRequests, pullsAsked, pullsErr)
+		}
+	})
+	// The list of a large group should not stay in memory until the sweep ends.
+	l.Branches, l.PullRequests = nil, nil
+}
+
+func (e *edit) readBranches(ctx context.Context) {
+	asked := time.Now()
+	list, err := e.s.Source.Branches(ctx, e.repo.Repository)
+	e.takeBranches(ctx, list, asked, err)
+}
+
+// endedSince reports whether a repository was given up after a time, so that a list from before cannot bring it back.
+func (s *source) endedSince(id string, since time.Time) bool {
+	s.inv.mu.Lock()
+	defer s.inv.mu.Unlock()
+	return s.inv.ended[facts.EndedRepo(s.forge, id)].After(since)
+}
+
+// failUnread passes a listing's fault to what is waiting for its first read, so that no query waits in vain.
+func (s *source) failUnread(ctx context.Context, wanted map[string]bool, err error) {
+	for _, repo := range s.known() {
+		if repo.Unscanned || repo.Read && (!wanted[repo.ID] || repo.Pulls != nil && repo.Pulls.Read) {
+			continue
+		}
+		s.update(ctx, repo.ID, sweepDelay, func(e *edit) {
+			if e.repo == nil || e.repo.Unscanned {
+				return
+			}
+			if !e.repo.Read {
+				e.fail(err)
+			}
+			if wanted[repo.ID] && (e.repo.Pulls == nil || !e.repo.Pulls.Read) {
+				e.takePulls(ctx, nil, time.Time{}, err)
+			}
+		})
+	}
+}
+
+// known returns the working copies of all repositories.
+func (s *source) known() []*facts.Repo {
+	s.inv.mu.Lock()
+	defer s.inv.mu.Unlock()
+	repos := make([]*facts.Repo, 0, len(s.repos))
+	for _, state := range s.repos {
+		if state.repo != nil {
+			repos = append(repos, state.repo)
+		}
+	}
+	return repos
+}
