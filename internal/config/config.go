@@ -132,6 +132,11 @@ func (s *Source) UnmarshalNode(n *document.Node) error {
 	return document.Decode(n, (*plain)(s))
 }
 
+// Scans reports whether include and exclude let through the repository at a path below the owner.
+func (s *Source) Scans(path string) bool {
+	return (s.Include.Regexp == nil || s.Include.MatchString(path)) && (s.Exclude.Regexp == nil || !s.Exclude.MatchString(path))
+}
+
 // App is a GitHub App's installation.
 type App struct {
 	ID             int64   `key:"id"`

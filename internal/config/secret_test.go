@@ -82,7 +82,7 @@ func TestParse_neverRepeatsAPastedSecret(t *testing.T) {
 		"token: *X", "token: !X ", "url: 'https://bot:X@example.com'", "url: 'https://X@example.com'",
 		"url: 'https://example.com?token=X'", "url: 'https://bot:X%@example.com'",
 	} {
-		c, err := Parse("c.yaml", []byte(oneToken+"sources: [{name: a, type: github, owner: a, "+strings.ReplaceAll(keys, "X", pasted)+"}]"))
+		c, err := Parse("c.yaml", []byte(oneToken+"sources: [{name: a, type: gitlab, owner: a, "+strings.ReplaceAll(keys, "X", pasted)+"}]"))
 		if err == nil {
 			_, err = c.Sources[0].Token.Value()
 		}

@@ -81,15 +81,24 @@ func (s *Source) validateForge(p place, publicURL string) {
 	case strings.Contains(s.Owner, "/") && s.Type != GitLab:
 		at.failf("must not hold a slash; use include to narrow a source to some repositories")
 	}
-	if s.App == nil || s.Type != GitHub {
-		return
+	if s.Type == GitHub {
+		s.validateGitHubLogin(p)
 	}
-	if s.Token != nil {
-		p.failf("takes token or app, not both")
+}
+
+// validateGitHubLogin allows no anonymous source, as GitHub's GraphQL API does not.
+func (s *Source) validateGitHubLogin(p place) {
+	if (s.Token == nil) == (s.App == nil) {
+		p.failf("a source of type github takes either token or app")
+	}
+	if s.App == nil {
+		return
 	}
 	app := p.key("app")
 	app.key("id").require(s.App.ID > 0)
-	app.key("installationId").require(s.App.InstallationID > 0)
+	if s.App.InstallationID < 0 {
+		app.key("installationId").failf("must not be negative")
+	}
 	if at := app.key("privateKey"); at.require(s.App.PrivateKey != nil) {
 		s.App.PrivateKey.multiline = true
 		at.secret(s.App.PrivateKey)
@@ -102,11 +111,25 @@ func (s *Source) validateGit(p place) {
 	}
 	p.resolve(&s.Path)
 	for i, text := range s.URLs {
-		p.key("urls").item(i).webURL(text)
+		p.key("urls").item(i).cloneURL(text)
+	}
+	if s.Token != nil {
+		s.Token.multiline = true // It may be an ssh key.
 	}
 	for _, key := range []string{"token", "caFile"} {
 		if at := p.key(key); s.Path != "" && !at.node.IsNull() {
 			at.failf("does not apply to a folder of repositories")
 		}
+	}
+}
+
+// sshOrFileURL matches ssh://[USER@]HOST/PATH, [USER@]HOST:PATH and file:///PATH, none with a password.
+var sshOrFileURL = regexp.MustCompile(`^(ssh://([\w.-]+@)?[^@/]+/[^@]+|([\w.-]+@)?[\w.-]+:/?[^@/][^@]*|file:///.+)$`)
+
+func (p place) cloneURL(text string) {
+	if strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://") {
+		p.webURL(text)
+	} else if !sshOrFileURL.MatchString(text) {
+		p.failf("expected an https, http, ssh or file URL, or USER@HOST:PATH, with no password")
 	}
 }
