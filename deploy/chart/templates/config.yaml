@@ -1,0 +1,18 @@
+{{- $token := dict "name" "argocd" "secret" (dict "file" "/etc/offshoot/token/token") }}
+{{- $config := dict "listen" ":8080" }}
+{{- range $key, $value := .Values.config }}
+{{- if $value }}{{ $_ := set $config $key $value }}{{ end }}
+{{- end }}
+{{- $_ := set $config "tokens" (prepend (.Values.config.tokens | default list) $token) }}
+{{- $_ := set $config "state" (dict "kubernetes" (dict "namespace" .Release.Namespace)) }}
+{{- $_ := set $config "argocd" (dict "namespace" .Values.argocd.namespace "pluginConfigMap" .Values.plugin.name) -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: offshoot-config
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "offshoot.labels" . | nindent 4 }}
+data:
+  config.yaml: |
+    {{- toYaml $config | nindent 4 }}

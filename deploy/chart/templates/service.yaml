@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "offshoot.metadata" . | nindent 2 }}
+spec:
+  selector:
+    {{- include "offshoot.selector" . | nindent 4 }}
+  ports:
+    - {name: http, port: 8080, targetPort: http}
