@@ -64,6 +64,19 @@ func (a API) JSON(ctx context.Context, path string, query url.Values, into any) 
 	return Decode(body, into)
 }
 
+// File returns the raw file at path, whose size is known from an earlier answer. The size is all that tells the file
+// from a sign-in page.
+func (a API) File(ctx context.Context, path string, query url.Values, size int64) ([]byte, error) {
+	if err := CheckFileSize(size); err != nil {
+		return nil, err
+	}
+	content, _, err := a.Get(ctx, path, query)
+	if err == nil && int64(len(content)) != size {
+		return nil, ErrUnexpected
+	}
+	return content, err
+}
+
 // ReadToken returns "" for a nil read. An empty token is an error, as an anonymous call would get a shorter list.
 func ReadToken(read func() (string, error)) (string, error) {
 	if read == nil {

@@ -23,6 +23,8 @@ var (
 	ErrTimeout     = fmt.Errorf("%w: the forge did not answer in time", scm.ErrUnavailable)
 	ErrCertificate = fmt.Errorf("%w: the forge's TLS certificate is not trusted", scm.ErrUnavailable)
 	ErrUnexpected  = fmt.Errorf("%w: the answer is not the expected document", scm.ErrUnavailable)
+	// ErrRenamed is a read by path that met another repository than the one meant.
+	ErrRenamed = fmt.Errorf("%w: the repository has been renamed", scm.ErrUnavailable)
 )
 
 // StatusError is an answer other than 2xx. It is never scm.ErrGone: only a source can judge what is evidence.

@@ -1,9 +1,9 @@
 package forgehttp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/offshoot/offshoot/scm"
@@ -22,22 +22,24 @@ type Tree func(path string) ([]scm.Entry, error)
 
 // Exists reports whether path is a file or a folder.
 func (list Tree) Exists(path string) (bool, error) {
-	if path == "" {
-		_, err := list("")
-		return err == nil, err
-	}
-	slash := strings.LastIndex(path, "/")
-	entries, err := list.Folder(path[:max(slash, 0)])
-	if errors.Is(err, scm.ErrGone) || errors.Is(err, ErrNotFolder) {
+	_, err := list.find(path)
+	if errors.Is(err, scm.ErrGone) {
 		return false, nil
 	}
-	return slices.ContainsFunc(entries, func(e scm.Entry) bool { return e.Name == path[slash+1:] }), err
+	return err == nil, err
 }
 
 // Folder lists a folder.
 func (list Tree) Folder(path string) ([]scm.Entry, error) {
 	entries, err := list(path)
-	return entries, list.Confirm(path, err)
+	if path == "" || !errors.Is(err, scm.ErrNotFound) {
+		return entries, err
+	}
+	entry, findErr := list.find(path)
+	if findErr == nil && !entry.Folder {
+		return nil, ErrNotFolder
+	}
+	return nil, cmp.Or(findErr, err)
 }
 
 // Confirm turns the scm.ErrNotFound of a read of path into scm.ErrGone if the path is absent. It passes on other
@@ -46,14 +48,27 @@ func (list Tree) Confirm(path string, err error) error {
 	if path == "" || !errors.Is(err, scm.ErrNotFound) {
 		return err
 	}
-	exists, existsErr := list.Exists(path)
-	switch {
-	case existsErr != nil:
-		return existsErr
-	case exists:
-		return err
+	_, findErr := list.find(path)
+	return cmp.Or(findErr, err)
+}
+
+// find looks for path in the folder above it.
+func (list Tree) find(path string) (scm.Entry, error) {
+	if path == "" {
+		_, err := list("")
+		return scm.Entry{Folder: true}, err
 	}
-	return scm.ErrGone
+	slash := strings.LastIndex(path, "/")
+	entries, err := list.Folder(path[:max(slash, 0)])
+	if err != nil && !errors.Is(err, ErrNotFolder) {
+		return scm.Entry{}, err
+	}
+	for _, entry := range entries {
+		if entry.Name == path[slash+1:] {
+			return entry, nil
+		}
+	}
+	return scm.Entry{}, scm.ErrGone
 }
 
 // CheckFileSize refuses a file beyond scm.MaxFileSize.

@@ -42,6 +42,10 @@ func newDialect(f *Forge) dialect {
 		return &github{Forge: f}
 	case Gitea:
 		return gitea{f}
+	case Bitbucket:
+		return bitbucket{f}
+	case BitbucketServer:
+		return bitbucketServer{f}
 	}
 	panic("forgetest: unknown kind " + f.kind)
 }

@@ -37,7 +37,7 @@ func (p pullRequest) convert(repo scm.Repository) (scm.PullRequest, error) {
 	case p.Number == 0:
 		return scm.PullRequest{}, forgehttp.ErrUnexpected
 	case strconv.FormatInt(p.Base.RepoID, 10) != repo.ID:
-		return scm.PullRequest{}, errRenamed
+		return scm.PullRequest{}, forgehttp.ErrRenamed
 	case p.State == "closed":
 		return scm.PullRequest{}, scm.ErrGone
 	case p.Head.SHA == "":

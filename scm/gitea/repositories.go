@@ -149,14 +149,12 @@ func (s *Source) repository(ctx context.Context, id string) (r repository, err e
 	return r, nil
 }
 
-var errRenamed = fmt.Errorf("%w: the repository has been renamed", scm.ErrUnavailable)
-
 // confirm reads a repository by ID, and checks that it is still at its path. Everything else is read by path, where
 // another repository may have taken its place, and what that one lacks is no evidence.
 func (s *Source) confirm(ctx context.Context, repo scm.Repository) (repository, error) {
 	r, err := s.repository(ctx, repo.ID)
 	if err == nil && !strings.EqualFold(r.Name, repo.Path) {
-		return r, errRenamed
+		return r, forgehttp.ErrRenamed
 	}
 	return r, err
 }

@@ -1,0 +1,142 @@
+package bitbucket
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/forgehttp"
+	"github.com/offshoot/offshoot/scm"
+)
+
+type link struct{ Name, Href string }
+
+type repository struct {
+	UUID       string
+	FullName   string `json:"full_name"`
+	MainBranch struct{ Name string }
+	Links      struct {
+		HTML  link
+		Clone []link
+	}
+}
+
+func (r repository) valid() bool { return r.UUID != "" && strings.Contains(r.FullName, "/") }
+
+// slugIn returns the repository's slug, and whether it is in a workspace.
+func (r repository) slugIn(workspace string) (string, bool) {
+	owner, slug, _ := strings.Cut(r.FullName, "/")
+	return slug, strings.EqualFold(owner, workspace)
+}
+
+func (s *Source) convert(r repository) scm.Repository {
+	repo := scm.Repository{ID: r.UUID, Organization: s.owner, DefaultBranch: r.MainBranch.Name, WebURL: r.Links.HTML.Href}
+	repo.Path, _ = r.slugIn(s.owner)
+	for _, clone := range r.Links.Clone {
+		switch clone.Name {
+		case "ssh":
+			repo.SSHURL = clone.Href
+		case "https":
+			repo.HTTPSURL = clone.Href
+		}
+	}
+	return repo
+}
+
+// List implements scm.Source.
+func (s *Source) List(ctx context.Context, _ scm.ListOptions) (_ []scm.Listing, err error) {
+	defer forgehttp.Wrap(&err, "list the repositories of %s", s.owner)
+	query := url.Values{"pagelen": {"100"}, "sort": {"created_on"}}
+	found, err := list(ctx, s.api, "", query, func(r repository) string { return r.UUID })
+	if err != nil {
+		return nil, err
+	}
+	listings := make([]scm.Listing, len(found))
+	for i, r := range found {
+		if !r.valid() {
+			return nil, forgehttp.ErrUnexpected
+		}
+		listings[i].Repository = s.convert(r)
+	}
+	return listings, nil
+}
+
+// Repository implements scm.Source.
+func (s *Source) Repository(ctx context.Context, ref scm.Repository) (_ scm.Repository, err error) {
+	defer forgehttp.Wrap(&err, "read repository %s", ref.ID)
+	var r repository
+	if err := s.api.JSON(ctx, at(ref), nil, &r); err != nil {
+		return scm.Repository{}, err
+	}
+	if !r.valid() {
+		return scm.Repository{}, forgehttp.ErrUnexpected
+	}
+	if _, ours := r.slugIn(s.owner); !ours {
+		return scm.Repository{}, fmt.Errorf("%w: it has moved to another workspace", scm.ErrNotFound)
+	}
+	return s.convert(r), nil
+}
+
+type commit struct {
+	Hash string
+	Date time.Time
+}
+
+type branch struct {
+	Name   string
+	Target commit
+}
+
+func (b branch) convert() (scm.Branch, error) {
+	if b.Name == "" || b.Target.Hash == "" {
+		return scm.Branch{}, forgehttp.ErrUnexpected
+	}
+	return scm.Branch{Name: b.Name, SHA: b.Target.Hash, Date: b.Target.Date}, nil
+}
+
+// Branches implements scm.Source.
+func (s *Source) Branches(ctx context.Context, repo scm.Repository) (_ []scm.Branch, err error) {
+	defer forgehttp.Wrap(&err, "list the branches of %s", repo.Path)
+	found, err := s.branches(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	branches := make([]scm.Branch, len(found))
+	for i, b := range found {
+		if branches[i], err = b.convert(); err != nil {
+			return nil, err
+		}
+	}
+	return branches, nil
+}
+
+func (s *Source) branches(ctx context.Context, repo scm.Repository) ([]branch, error) {
+	return list(ctx, s.api, at(repo)+"/refs/branches", url.Values{"pagelen": {"100"}}, func(b branch) string { return b.Name })
+}
+
+// Branch implements scm.Source. A branch that exists costs one call.
+func (s *Source) Branch(ctx context.Context, repo scm.Repository, name string) (_ scm.Branch, err error) {
+	defer forgehttp.Wrap(&err, "read branch %s of %s", name, repo.Path)
+	var b branch
+	err = s.api.JSON(ctx, at(repo)+"/refs/branches/"+forgehttp.EscapePath(name), nil, &b)
+	if err == nil && (b.Name == name || b.Name == "") {
+		return b.convert()
+	}
+	if err != nil && !refused(err, http.StatusNotFound) {
+		return scm.Branch{}, err
+	}
+	// The branch is missing, or the repository hidden. The list tells which.
+	branches, err := s.branches(ctx, repo)
+	if err != nil {
+		return scm.Branch{}, err
+	}
+	for _, b := range branches {
+		if b.Name == name {
+			return b.convert()
+		}
+	}
+	return scm.Branch{}, scm.ErrGone
+}

@@ -1,0 +1,95 @@
+package bitbucketserver
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/forgehttp"
+	"github.com/offshoot/offshoot/scm"
+)
+
+type pullRequest struct {
+	ID             int
+	State, Title   string
+	Draft          bool
+	UpdatedDate    int64
+	Author         struct{ User struct{ Name string } }
+	Links          struct{ Self []link }
+	FromRef, ToRef struct {
+		branch
+		Repository repository
+	}
+}
+
+func (p pullRequest) closed() bool { return p.State == "MERGED" || p.State == "DECLINED" }
+
+func (p pullRequest) convert(repo scm.Repository) (scm.PullRequest, error) {
+	switch {
+	case p.ID == 0 || (!p.closed() && p.FromRef.LatestCommit == ""):
+		return scm.PullRequest{}, forgehttp.ErrUnexpected
+	case p.ToRef.Repository.id() != repo.ID:
+		return scm.PullRequest{}, forgehttp.ErrRenamed
+	case p.closed():
+		return scm.PullRequest{}, scm.ErrGone
+	}
+	return scm.PullRequest{
+		Number:       p.ID,
+		Title:        p.Title,
+		Author:       p.Author.User.Name,
+		Branch:       p.FromRef.DisplayID,
+		TargetBranch: p.ToRef.DisplayID,
+		SHA:          p.FromRef.LatestCommit,
+		Draft:        p.Draft,
+		Fork:         p.FromRef.Repository.ID != p.ToRef.Repository.ID,
+		WebURL:       href(p.Links.Self, ""),
+		Updated:      time.UnixMilli(p.UpdatedDate).UTC(),
+	}, nil
+}
+
+// PullRequests implements scm.PullRequestSource.
+func (s *Source) PullRequests(ctx context.Context, repo scm.Repository) (_ []scm.PullRequest, err error) {
+	defer forgehttp.Wrap(&err, "list the pull requests of %s", repo.Path)
+	query := url.Values{"state": {"OPEN"}, "order": {"OLDEST"}, "withProperties": {"false"}}
+	found, err := list(ctx, s.api, s.at(repo)+"/pull-requests", query, func(p pullRequest) int { return p.ID })
+	if err != nil {
+		return nil, err
+	}
+	var pulls []scm.PullRequest
+	for _, p := range found {
+		if p.closed() {
+			continue
+		}
+		pull, err := p.convert(repo)
+		if err != nil {
+			return nil, err
+		}
+		pulls = append(pulls, pull)
+	}
+	return pulls, nil
+}
+
+// PullRequest implements scm.PullRequestSource.
+func (s *Source) PullRequest(ctx context.Context, repo scm.Repository, number int) (_ scm.PullRequest, err error) {
+	defer forgehttp.Wrap(&err, "read pull request %d of %s", number, repo.Path)
+	var p pullRequest
+	err = s.api.JSON(ctx, s.at(repo)+"/pull-requests/"+strconv.Itoa(number), nil, &p)
+	if isNoSuchPullRequest(err) {
+		err = s.gone(ctx, repo)
+	}
+	if err != nil {
+		return scm.PullRequest{}, err
+	}
+	return p.convert(repo)
+}
+
+func isNoSuchPullRequest(err error) bool {
+	var body struct {
+		Errors []struct{ ExceptionName string }
+	}
+	return forgehttp.ErrorBody(err, http.StatusNotFound, &body) && len(body.Errors) == 1 &&
+		strings.HasSuffix(body.Errors[0].ExceptionName, ".NoSuchPullRequestException")
+}
