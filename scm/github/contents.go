@@ -92,7 +92,7 @@ func (s *Source) Folder(ctx context.Context, repo scm.Repository, sha, name stri
 	switch {
 	case err != nil:
 	case tree.Type == "Blob":
-		err = scm.ErrGone
+		err = forgehttp.ErrNotFolder
 	case tree.Entries == nil:
 		err = forgehttp.ErrUnexpected
 	default:
@@ -120,11 +120,11 @@ func (s *Source) file(ctx context.Context, repo scm.Repository, sha, name string
 	case err != nil:
 		return nil, err
 	case blob.Type == "Tree":
-		return nil, scm.ErrGone
+		return nil, forgehttp.ErrNotFile
 	case blob.OID == "":
 		return nil, forgehttp.ErrUnexpected
 	case blob.Size > scm.MaxFileSize:
-		return nil, fmt.Errorf("%w: it has over %d bytes", scm.ErrTooLarge, scm.MaxFileSize)
+		return nil, forgehttp.CheckFileSize(int64(blob.Size))
 	case len(blob.Text) == blob.Size:
 		return []byte(blob.Text), nil
 	}

@@ -197,12 +197,17 @@ func TestList_nullIsNeverAShorterList(t *testing.T) {
 	}
 }
 
-func TestList_nullBranchesAreNotNone(t *testing.T) {
-	for _, refs := range []string{`null`, `{"pageInfo": {}, "nodes": [null]}`, `{"pageInfo": {}, "nodes": [{"name": "main", "target": null}]}`} {
+func TestList_doubtfulBranchesAreNotNone(t *testing.T) {
+	for _, tt := range []struct{ refs, errors string }{
+		{refs: `null`},
+		{refs: `{"pageInfo": {}, "nodes": [null]}`},
+		{refs: `{"pageInfo": {}, "nodes": [{"name": "main", "target": null}]}`},
+		{refs: `{"pageInfo": {}, "nodes": []}`, errors: `{"path": ["repositoryOwner", "repositories", "nodes", 0, "refs"]}`},
+	} {
 		scenario(t, func(t *testing.T, f *forgetest.Forge, s *github.Source) {
-			f.Break(forgetest.Fault{Body: `{"data": {"repositoryOwner": {"repositories": {"pageInfo": {}, "nodes": [
-				{"databaseId": 7, "nameWithOwner": "acme/api", "url": "u", "repositoryTopics": {"nodes": []}, "refs": ` + refs + `}]}}}}`})
-			equal(t, refs, summary(must(s.List(t.Context(), withPullRequests))), []string{"api ? ?"})
+			f.Break(forgetest.Fault{Body: `{"errors": [` + tt.errors + `], "data": {"repositoryOwner": {"repositories": {"pageInfo": {}, "nodes": [
+				{"databaseId": 7, "nameWithOwner": "acme/api", "url": "u", "repositoryTopics": {"nodes": []}, "refs": ` + tt.refs + `}]}}}}`})
+			equal(t, tt.refs, summary(must(s.List(t.Context(), withPullRequests))), []string{"api ? ?"})
 		})
 	}
 }

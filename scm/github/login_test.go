@@ -51,10 +51,11 @@ func answered(f *forgetest.Forge, status int) (n int) {
 func TestApp_renewsWithNoGapThoughRenewalsFail(t *testing.T) {
 	appScenario(t, github.App{ID: 5, PrivateKey: text(appPEM())}, func(t *testing.T, f *forgetest.Forge, list func() error) {
 		for minute := range 130 {
+			// One outage spans the time to renew, and the other the end of a token's life.
 			switch minute {
-			case 40:
+			case 40, 105:
 				f.Break(forgetest.Fault{Op: forgetest.OpOther, Status: http.StatusServiceUnavailable})
-			case 57:
+			case 57, 125:
 				f.Repair()
 			}
 			var callers sync.WaitGroup

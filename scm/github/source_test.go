@@ -133,6 +133,17 @@ func TestBranch_nameTakenByAnotherRepositoryIsNoEvidence(t *testing.T) {
 	})
 }
 
+func TestPullRequest_nullIsGoneOnlyWhenGitHubSaysSo(t *testing.T) {
+	for kind, want := range map[string]error{"NOT_FOUND": scm.ErrGone, "FORBIDDEN": scm.ErrDenied, "INTERNAL": scm.ErrUnavailable} {
+		scenario(t, func(t *testing.T, f *forgetest.Forge, s *github.Source) {
+			f.Break(forgetest.Fault{Body: `{"errors": [{"type": "` + kind + `", "path": ["repository", "pullRequest"]}], "data": {"repository":
+				{"databaseId": 7, "nameWithOwner": "acme/api", "pullRequest": null, "pullRequests": {"pageInfo": {}}}}}`})
+			_, err := s.PullRequest(t.Context(), scm.Repository{ID: "7", Path: "api"}, 1)
+			is(t, err, want)
+		})
+	}
+}
+
 func TestFile_whatGraphQLHasNoTextFor(t *testing.T) {
 	scenario(t, func(t *testing.T, f *forgetest.Forge, s *github.Source) {
 		r, ref := create(f, "catalog")

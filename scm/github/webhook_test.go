@@ -82,6 +82,7 @@ var hooks = []struct {
 	{"check_suite", `{"check_suite": {"head_sha": "abc"}, ` + ours + `}`, scm.Event{Kind: scm.ChecksChanged, RepositoryID: "7", Path: "api", SHA: "abc"}},
 	{"repository", `{"action": "archived", ` + ours + `}`, scm.Event{Kind: scm.RepositoryChanged, RepositoryID: "7", Path: "api"}},
 	{"repository", `{"action": "deleted", ` + ours + `}`, scm.Event{Kind: scm.RepositoryDeleted, RepositoryID: "7", Path: "api"}},
+	{"repository", `{"action": "deleted", "comment": {}, ` + ours + `}`, scm.Event{Kind: scm.RepositoryChanged, RepositoryID: "7", Path: "api"}},
 	{"repository", `{"action": "deleted", "repository": {"id": 7, "full_name": "acme-corp/api"}}`, scm.Event{}},
 	{
 		"repository",

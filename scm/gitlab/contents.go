@@ -48,7 +48,7 @@ func (s *Source) folder(ctx context.Context, repo scm.Repository, sha, name stri
 		case err != nil:
 			return nil, err
 		case !entry.Folder:
-			return nil, scm.ErrGone
+			return nil, forgehttp.ErrNotFolder
 		}
 		return nil, forgehttp.ErrUnexpected
 	}
@@ -66,6 +66,9 @@ func (s *Source) folder(ctx context.Context, repo scm.Repository, sha, name stri
 func (s *Source) entry(ctx context.Context, repo scm.Repository, sha, name string) (scm.Entry, error) {
 	parent, base := path.Split(name)
 	entries, err := s.folder(ctx, repo, sha, strings.TrimSuffix(parent, "/"))
+	if errors.Is(err, forgehttp.ErrNotFolder) {
+		return scm.Entry{}, scm.ErrGone
+	}
 	if err != nil || name == "" {
 		return scm.Entry{Folder: true}, err
 	}
@@ -83,13 +86,14 @@ func (s *Source) File(ctx context.Context, repo scm.Repository, sha, name string
 		Encoding string `json:"encoding"`
 		Content  []byte `json:"content"`
 	}
+	// Base64 makes a file a third longer.
 	ctx = forgehttp.WithLimits(ctx, forgehttp.Limits{BodySize: 2 * scm.MaxFileSize})
 	_, err := s.get(ctx, projectPath(repo)+"/repository/files/"+escape(name), &sdk.GetFileOptions{Ref: &sha}, nil, &file)
 	switch {
 	case notFound(err, "File"):
 		err = scm.ErrGone
 	case errors.Is(err, scm.ErrTooLarge) || file.Size > scm.MaxFileSize:
-		err = fmt.Errorf("%w: it has over %d bytes", scm.ErrTooLarge, scm.MaxFileSize)
+		err = forgehttp.CheckFileSize(scm.MaxFileSize + 1)
 	case err != nil:
 	case file.Encoding != "base64" || len(file.Content) != file.Size:
 		err = forgehttp.ErrUnexpected

@@ -280,7 +280,7 @@ func TestFolder_missingNeedsItsParentAsEvidence(t *testing.T) {
 			r, ref := create(f, "catalog")
 			sha := r.Push("main", forgetest.Files{"addons/dns/Chart.yaml": "name: dns"})
 			f.SetPagingQuirks(emptyListForMissing)
-			for _, path := range []string{"addons/mesh", "other/deep/er", "README.md"} {
+			for _, path := range []string{"addons/mesh", "other/deep/er", "README.md/below"} {
 				_, err := s.Folder(t.Context(), ref, sha, path)
 				is(t, err, scm.ErrGone)
 			}
