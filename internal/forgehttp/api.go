@@ -41,7 +41,7 @@ func (a API) Get(ctx context.Context, path string, query url.Values) ([]byte, ht
 	} else if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	resp, err := a.Client.Do(req) //nolint:bodyclose // readReply closes it
+	resp, err := a.Client.Do(req)
 	if err != nil {
 		return nil, nil, Cause(err)
 	}

@@ -19,6 +19,8 @@ const (
 	blindPause = time.Minute
 	// maxPause keeps a wrong header from stopping a source for good. No forge has a window longer than an hour.
 	maxPause = time.Hour + time.Minute
+	// clockNoise is how far two readings of one time differ, as headers give whole seconds.
+	clockNoise = 2 * time.Second
 )
 
 // Quota is what the forge last said of its rate limit.
@@ -81,11 +83,16 @@ type quotas struct {
 	budgets [resourceCount]budget
 }
 
+// pauseLeft is not positive when calls may go out.
+func (q *quotas) pauseLeft(res resource) time.Duration {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return time.Until(q.budgets[res].PausedUntil)
+}
+
 // wait returns once a call may be sent, or with ErrRateLimited when that is far off.
 func (q *quotas) wait(ctx context.Context, res resource) error {
-	q.mu.Lock()
-	pause := time.Until(q.budgets[res].PausedUntil)
-	q.mu.Unlock()
+	pause := q.pauseLeft(res)
 	switch {
 	case pause <= 0:
 		return nil
@@ -107,8 +114,9 @@ func (q *quotas) observe(res resource, r reply) (refused bool) {
 	defer q.mu.Unlock()
 	b := &q.budgets[res]
 	if quota.Known {
-		quota.PausedUntil = b.PausedUntil
-		b.Quota = quota
+		b.update(quota)
+	} else if quota.Limit > 0 {
+		b.count(quota.Limit, now)
 	}
 	if spent {
 		b.pause(quota.Reset, now)
@@ -123,6 +131,25 @@ func (q *quotas) observe(res resource, r reply) (refused bool) {
 		b.lastBlindPause = 0
 	}
 	return refused
+}
+
+// update keeps the reset of a window steady, and within it lets no late answer raise what remains.
+func (b *budget) update(quota Quota) {
+	if b.Known && quota.Reset.Sub(b.Reset).Abs() <= clockNoise {
+		b.Limit, b.Remaining = quota.Limit, min(b.Remaining, quota.Remaining)
+		return
+	}
+	quota.PausedUntil = b.PausedUntil
+	b.Quota = quota
+}
+
+// count keeps our own tally for a forge that names only its hourly limit, as Bitbucket Cloud does. It lets sweeps
+// pace themselves, and pauses nothing.
+func (b *budget) count(limit int, now time.Time) {
+	if !b.Reset.After(now) {
+		b.update(Quota{Known: true, Limit: limit, Remaining: limit, Reset: now.Add(time.Hour)})
+	}
+	b.Remaining = max(b.Remaining-1, 0)
 }
 
 // pauseAll is for limits other than a spent quota, which count all resources together.
@@ -175,7 +202,10 @@ func parseQuota(header http.Header, now time.Time) Quota {
 	limit, hasLimit := number("Limit")
 	remaining, hasRemaining := number("Remaining")
 	reset, hasReset := number("Reset")
-	if !hasLimit || !hasRemaining || !hasReset || limit == 0 {
+	if hasLimit && !hasRemaining {
+		return Quota{Limit: limit}
+	}
+	if !hasLimit || !hasReset || limit == 0 {
 		return Quota{}
 	}
 	quota := Quota{Known: true, Limit: limit, Remaining: remaining}
@@ -203,7 +233,7 @@ func parseRetryAfter(header http.Header, now time.Time) (time.Time, bool) {
 // onOurClock corrects a time of the forge's for a clock that differs from ours by more than Date can resolve.
 func onOurClock(t time.Time, header http.Header, now time.Time) time.Time {
 	date, err := http.ParseTime(header.Get("Date"))
-	if err != nil || now.Sub(date).Abs() < 2*time.Second {
+	if err != nil || now.Sub(date).Abs() < clockNoise {
 		return t
 	}
 	return now.Add(t.Sub(date))

@@ -175,6 +175,9 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			}
 			return r.response(req), nil
 		}
+		if t.quotas.pauseLeft(resourceOf(req)) > shortPause {
+			return nil, ErrRateLimited
+		}
 		backoff := firstBackoff << (attempt - 1)
 		if err := sleep(ctx, backoff/2+rand.N(backoff/2)); err != nil {
 			return nil, err
