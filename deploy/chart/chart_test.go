@@ -49,7 +49,7 @@ config:
 	c := configuration(t, objects, "tools")
 	equal(t, "argocd", *c.ArgoCD, config.ArgoCD{Namespace: "gitops", PluginConfigMap: "branches"})
 	equal(t, "the rest",
-		[]any{c.State.Kubernetes.Namespace, c.ClusterGrace.String(), c.Tokens[0].Name, c.Tokens[0].Admin, c.Tokens[1].Name, c.Clusters[0].Labels["version"], int64(c.Sources[0].App.InstallationID)},
+		[]any{c.State.Kubernetes.Namespace, c.ClusterGrace.String(), c.Tokens[0].Name, c.Tokens[0].Admin, c.Tokens[1].Name, c.Clusters[0].Labels["version"], c.Sources[0].App.InstallationID},
 		[]any{"tools", "1h", "argocd", false, "on-call", "1.30", int64(123456789)})
 	objects["ConfigMap gitops/branches"].want(t, "data", `{baseUrl: "http://offshoot.tools.svc:8080", token: "$branches-token:token"}`)
 }

@@ -52,7 +52,7 @@ func (c *credentials) UnmarshalJSON(encoded []byte) error {
 	var config []byte
 	c.broken = json.Unmarshal(encoded, &config) != nil || len(config) > 0 && json.Unmarshal(config, &struct{}{}) != nil
 	clear(config)
-	return nil
+	return nil //nolint:nilerr // a broken Secret is that cluster's fault, and must not fail the list
 }
 
 type cluster struct {

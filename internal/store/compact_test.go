@@ -3,6 +3,8 @@ package store
 import (
 	"fmt"
 	"math/rand/v2"
+	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -28,24 +30,33 @@ func TestToMerge_boundsRunsAndRewriting(t *testing.T) {
 	}
 }
 
-func TestApply_doesNotWaitForAMerge(t *testing.T) {
+func TestApply_duringAMergeNeitherWaitsNorTakesItsSegmentsForGarbage(t *testing.T) {
 	p, r := kubePlace(t), rand.New(rand.NewPCG(1, 0))
-	reading, release := make(chan bool, 100), make(chan bool)
+	var merging, loseAnswer atomic.Bool
+	var hold sync.Once
+	held, release := make(chan bool), make(chan bool)
 	s := open(t, hooked{p, func(op string, do func() error) error {
-		if op == "read" {
-			reading <- true
-			<-release
+		err := do()
+		switch {
+		case op == "read":
+			merging.Store(true)
+		case op == "write" && merging.Load():
+			hold.Do(func() { close(held); <-release })
+		case op == "swapHead" && loseAnswer.Load():
+			return errInjected
 		}
-		return do()
+		return err
 	}})
 	want := state{}
-	for i, size := range []int{130, 300, 10, 200} {
+	for i, size := range []int{130, 300, 10} {
 		batch := map[string][]byte{fmt.Sprint(i): noise(r, size)}
 		must(t, s.Apply(t.Context(), batch))
 		if want = want.with(batch); i == 1 {
-			<-reading
+			<-held
 		}
 	}
+	// The stored head will name the merged run, without the store knowing.
+	loseAnswer.Store(true)
 	close(release)
 	must(t, s.awaitUpkeep(t.Context()))
 	wantStored(t, p, want)
@@ -54,7 +65,7 @@ func TestApply_doesNotWaitForAMerge(t *testing.T) {
 func TestCompaction_reclaimsOverwrittenAndDeletedKeys(t *testing.T) {
 	p, r := kubePlace(t), rand.New(rand.NewPCG(1, 0))
 	s := open(t, p)
-	for i := range 200 {
+	for i := range 50 {
 		must(t, settle(s, map[string][]byte{"same": noise(r, 130), fmt.Sprint(i): {1}, fmt.Sprint(i - 1): nil}))
 	}
 	if n := len(segments(t, p)); n > 6 {

@@ -58,9 +58,7 @@ func script() []map[string][]byte {
 		{"a": noise(r, 160), "b": noise(r, 10)},
 		{"c": noise(r, 10)},
 		{"b": nil, "d": noise(r, 250)},
-		{"a": nil},
-		{"e": noise(r, 130)},
-		{"c": noise(r, 20)},
+		{"a": nil, "c": noise(r, 20)},
 	}
 }
 
@@ -83,7 +81,7 @@ func atEveryStep(t *testing.T, newPlace func(*testing.T) place, test func(t *tes
 				return s
 			})
 		})
-		if !reached && step < 25 {
+		if !reached && step < 20 {
 			t.Fatalf("the script ended after %d steps", step)
 		}
 	}

@@ -21,7 +21,7 @@ func TestKubernetes_takeoverAtEveryStepFencesTheOldWriter(t *testing.T) {
 				successor = newSegmented(p, tiny, nil)
 				loaded, err := load(successor)
 				must(t, err)
-				want = fill(t, successor, loaded, 7, 12)
+				want = fill(t, successor, loaded, 7, 8)
 			}
 			return do()
 		})

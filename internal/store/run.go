@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"sync"
 )
 
 // errRead marks a failure to fetch a segment, which says nothing about what is stored.
@@ -52,10 +53,18 @@ func (r *runReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// compressors are reused, as each takes over a megabyte, and most runs a few kilobytes.
+var compressors = sync.Pool{New: func() any {
+	w, _ := flate.NewWriter(nil, flate.BestSpeed) // fails only for an unknown level
+	return w
+}}
+
 // writeRun stores the records, holding one segment at a time. No head names them yet.
 func (s *segmented) writeRun(ctx context.Context, id string, records cursor) (run, error) {
 	w := &runWriter{ctx: ctx, medium: s.medium, limit: s.limits.segment, run: run{ID: id}}
-	deflate, _ := flate.NewWriter(w, flate.BestSpeed) // fails only for an unknown level
+	deflate := compressors.Get().(*flate.Writer)
+	defer compressors.Put(deflate)
+	deflate.Reset(w)
 	var buf []byte
 	err := records.each(func(r record) error {
 		buf = r.appendTo(buf[:0])

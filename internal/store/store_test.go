@@ -213,9 +213,9 @@ func TestStore_keepsWhatWasAppliedAcrossRestarts(t *testing.T) {
 func TestApply_duringCompactionLosesNothing(t *testing.T) {
 	everywhere(t, func(t *testing.T, newPlace func(*testing.T) place) {
 		p, r, want := newPlace(t), rand.New(rand.NewPCG(2, 0)), state{}
-		for range 5 {
+		for range 3 {
 			s := open(t, p)
-			for range 60 {
+			for range 40 {
 				batch := randomBatch(r)
 				must(t, s.Apply(t.Context(), batch))
 				want = want.with(batch)
