@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"strings"
 
 	"github.com/offshoot/offshoot/scm"
@@ -22,4 +23,17 @@ func VerifyHMAC(signature string, body []byte, secret string) error {
 		return scm.ErrSignature
 	}
 	return nil
+}
+
+// HasOnlyFields reports whether body is a JSON object with no fields but these. An event's name is in a header, which
+// is not signed, so this is how a deleted repository is told from another delivery that is replayed under that name.
+func HasOnlyFields(body []byte, names ...string) bool {
+	var fields map[string]json.RawMessage
+	if Decode(body, &fields) != nil {
+		return false
+	}
+	for _, name := range names {
+		delete(fields, name)
+	}
+	return len(fields) == 0
 }

@@ -252,6 +252,8 @@ func (b bitbucket) deliver(r *Repo, event scm.Event, secret string) Delivery {
 		payload["commit_status"] = object{"key": "build", "state": "SUCCESSFUL", "commit": object{"hash": event.SHA}}
 	case scm.RepositoryDeleted:
 		key = "repo:deleted"
+	default:
+		payload["changes"] = object{}
 	}
 	return bitbucketDelivery(key, payload, secret)
 }

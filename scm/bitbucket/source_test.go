@@ -105,6 +105,7 @@ var deliveries = []struct {
 	{"new pull request", "pullrequest:created", `{"pullrequest":{"id":3},` + ours + `}`, []scm.Event{{Kind: scm.PullRequestChanged, Number: 3}}},
 	{"comment", "pullrequest:comment_created", `{"pullrequest":{"id":3},` + ours + `}`, nil},
 	{"push replayed under another key", "repo:deleted", `{"push":{},` + ours + `}`, nil},
+	{"update replayed under another key", "repo:deleted", `{"changes":{},` + ours + `}`, []scm.Event{{Kind: scm.RepositoryChanged}}},
 	{"another workspace", "repo:deleted", `{"repository":{"uuid":"{7}","full_name":"acme2/api"}}`, nil},
 	{"no repository", "project:updated", `{"project":{}}`, nil},
 }

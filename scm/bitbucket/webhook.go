@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,7 +40,7 @@ func (s *Source) Webhook(header http.Header, body []byte, secret string, _ time.
 	if !ours || !p.Repository.valid() {
 		return nil, nil
 	}
-	events := p.events(header.Get("X-Event-Key"))
+	events := p.events(header.Get("X-Event-Key"), body)
 	for i := range events {
 		events[i].RepositoryID, events[i].Path = p.Repository.UUID, slug
 	}
@@ -47,7 +48,7 @@ func (s *Source) Webhook(header http.Header, body []byte, secret string, _ time.
 }
 
 // events goes by the body where it can, as the event's key is not signed.
-func (p payload) events(key string) (events []scm.Event) {
+func (p payload) events(key string, body []byte) (events []scm.Event) {
 	switch {
 	case p.Push != nil:
 		for _, change := range p.Push.Changes {
@@ -66,9 +67,9 @@ func (p payload) events(key string) (events []scm.Event) {
 		if sha := cmp.Or(p.CommitStatus.Commit.Hash, href[strings.LastIndex(href, "/")+1:]); sha != "" {
 			events = append(events, scm.Event{Kind: scm.ChecksChanged, SHA: sha})
 		}
-	case key == "repo:deleted":
+	case key == "repo:deleted" && forgehttp.HasOnlyFields(body, "actor", "repository"):
 		events = append(events, scm.Event{Kind: scm.RepositoryDeleted})
-	case key == "repo:created", key == "repo:updated", key == "repo:imported", key == "repo:transfer":
+	case slices.Contains([]string{"repo:created", "repo:deleted", "repo:imported", "repo:transfer", "repo:updated"}, key):
 		events = append(events, scm.Event{Kind: scm.RepositoryChanged})
 	}
 	return events

@@ -48,7 +48,7 @@ func (s *Source) Webhook(header http.Header, body []byte, secret string, _ time.
 	event := scm.Event{RepositoryID: p.Repository.id(), Path: p.Repository.Name}
 	branch, isBranch := strings.CutPrefix(p.Ref, "refs/heads/")
 	switch {
-	case name == "repository" && p.Action == "deleted" && isAboutRepository(body):
+	case name == "repository" && p.Action == "deleted" && forgehttp.HasOnlyFields(body, "action", "repository", "organization", "sender"):
 		event.Kind = scm.RepositoryDeleted
 	case name == "repository":
 		event.Kind = scm.RepositoryChanged
@@ -75,17 +75,4 @@ func signedPart(header http.Header, body []byte) []byte {
 		}
 	}
 	return body
-}
-
-// isAboutRepository tells the deletion of a repository from that of a comment or a release by the body alone. The
-// event's name is not signed, and this is the one event that is believed without a read.
-func isAboutRepository(body []byte) bool {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(body, &fields) != nil {
-		return false
-	}
-	for _, name := range []string{"action", "repository", "organization", "sender"} {
-		delete(fields, name)
-	}
-	return len(fields) == 0
 }

@@ -208,18 +208,25 @@ func testHidden(t *testing.T, s *stage) {
 	_, err = s.Checks(t.Context(), repo, sha)
 	wantNoEvidence(t, "Checks", err)
 
-	// Access returns between the 404 and the call that looks for its cause.
-	s.forge.AfterCall(func(forgetest.Call) { r.SetHidden(false) })
-	if _, err := s.Branch(t.Context(), repo, "topic"); errors.Is(err, scm.ErrGone) {
-		t.Errorf("Branch, hidden for one call: %v", err)
-	}
-	r.SetHidden(true)
-	if _, err := s.PullRequest(t.Context(), repo, pull.Number); errors.Is(err, scm.ErrGone) {
-		t.Errorf("PullRequest, hidden for one call: %v", err)
-	}
-	r.SetHidden(true)
-	if exists, err := s.Exists(t.Context(), repo, sha, "dir/file"); !exists && err == nil {
-		t.Error("Exists, hidden for one call: the file is absent")
+	// Access returns between a 404 and the calls that look for its cause.
+	for hiddenCalls := 1; hiddenCalls <= 3; hiddenCalls++ {
+		hide := func() {
+			r.SetHidden(true)
+			s.forge.ResetCalls()
+		}
+		s.forge.AfterCall(func(forgetest.Call) { r.SetHidden(s.forge.CallCount() < hiddenCalls) })
+		hide()
+		if _, err := s.Branch(t.Context(), repo, "topic"); errors.Is(err, scm.ErrGone) {
+			t.Errorf("Branch, hidden for %d calls: %v", hiddenCalls, err)
+		}
+		hide()
+		if _, err := s.PullRequest(t.Context(), repo, pull.Number); errors.Is(err, scm.ErrGone) {
+			t.Errorf("PullRequest, hidden for %d calls: %v", hiddenCalls, err)
+		}
+		hide()
+		if exists, err := s.Exists(t.Context(), repo, sha, "dir/file"); !exists && err == nil {
+			t.Errorf("Exists, hidden for %d calls: the file is absent", hiddenCalls)
+		}
 	}
 }
 
