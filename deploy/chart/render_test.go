@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -21,6 +22,9 @@ const (
 func run(t *testing.T, stdin, program string, args ...string) (string, error) {
 	t.Helper()
 	if _, err := exec.LookPath(program); err != nil {
+		if os.Getenv("OFFSHOOT_REQUIRE_TOOLS") != "" {
+			t.Fatal(err)
+		}
 		t.Skipf("%s is not on PATH", program)
 	}
 	var stderr strings.Builder
