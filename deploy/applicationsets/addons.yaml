@@ -42,19 +42,25 @@ spec:
         server: '{{ .cluster.server }}'
         namespace: '{{ .namespace }}'
       syncPolicy:
-        automated:
-          prune: true
-          selfHeal: true
         # A webhook or a CRD of a dependency may take a moment to answer, even when that is Healthy.
         retry:
           limit: 5
           backoff: {duration: 10s, factor: 2, maxDuration: 3m}
   # The template above fills strings, each on its own. Lists and maps need this patch, which is parsed after it is
-  # filled: put every value through toJson.
+  # filled: put every value through toJson. An add-on's addon.yaml may set two params for it:
+  #   onRemoval: delete   its resources go with its Application
+  #   sync: manual        a change waits, as a diff, for someone to sync it
   templatePatch: |
+    {{- if eq (dig "onRemoval" "" .params) "delete" }}
+    metadata:
+      finalizers: [resources-finalizer.argocd.argoproj.io]
+    {{- end }}
     spec:
       source: {{ toJson .source }}
       ignoreDifferences: {{ toJson .ignoreDifferences }}
       syncPolicy:
+        {{- if ne (dig "sync" "" .params) "manual" }}
+        automated: { prune: true, selfHeal: true }
+        {{- end }}
         syncOptions: {{ toJson .syncOptions }}
         managedNamespaceMetadata: {{ toJson .namespaceMetadata }}

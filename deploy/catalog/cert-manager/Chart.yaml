@@ -1,0 +1,8 @@
+apiVersion: v2
+name: cert-manager
+description: cert-manager, with its CRDs
+version: 1.0.0
+dependencies:
+  - name: cert-manager
+    version: v1.21.1
+    repository: https://charts.jetstack.io

@@ -1,0 +1,8 @@
+apiVersion: v2
+name: traefik
+description: Traefik as the ingress controller
+version: 1.0.0
+dependencies:
+  - name: traefik
+    version: 41.3.0
+    repository: https://traefik.github.io/charts
