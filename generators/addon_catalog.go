@@ -18,7 +18,9 @@ type addon struct {
 	name string
 	// index is its place in addonPlan.addons, and among the slots of each site.
 	index int
-	// target is the revision that the catalog asks for. Without one the folder has a fault or, without that, is removed.
+	// commit is the last that changed its folder, and target the revision there. Without a target the folder has a
+	// fault or, without that, is removed.
+	commit string
 	target *addonRevision
 	fault  *refusal
 	// inUse lists the revisions that its rows ran before this answer.
@@ -135,7 +137,7 @@ func (p *addonPlan) formerCatalog(traces []addonTrace) string {
 }
 
 func (p *addonPlan) readAddon(folder facts.CatalogFolder) *addon {
-	a := &addon{name: folder.Name}
+	a := &addon{name: folder.Name, commit: folder.Revision}
 	if folder.Revision == "" {
 		a.fault = p.neverRead("add-on "+a.name, &facts.Fault{Text: cmp.Or(folder.Fault, "no commit is known to have changed it")})
 		return a

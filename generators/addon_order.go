@@ -39,9 +39,10 @@ func (p *addonPlan) install(s *addonSlot) {
 	switch {
 	case v != nil && v.selects(s.site.cluster):
 		if s.why = p.refuseMove(s, v); s.why == nil {
-			if s.given = v; v != a.target {
-				s.why = a.blocked
-			}
+			s.given = v
+		}
+		if s.given != nil && v != a.target {
+			s.why = a.blocked
 		}
 	case s.wanted || a.fault != nil:
 		s.why, s.spare = a.blocked, v != nil
@@ -63,8 +64,9 @@ func (p *addonPlan) carryOn(s *addonSlot) {
 	case !s.wanted:
 		p.withdraw(s, s.unwanted())
 	default:
-		why := p.refuseMove(s, a.target)
-		if s.given, s.why = a.target, why; why != nil {
+		if s.why = p.refuseMove(s, a.target); s.why == nil {
+			s.given = a.target
+		} else {
 			s.given = s.ran
 		}
 	}
@@ -145,11 +147,20 @@ func (p *addonPlan) refuseMove(s *addonSlot, v *addonRevision) *refusal {
 		case d.spare:
 		case d.given == nil:
 			return refuse(codeWaitingDependency, "%s waits for %s, which is not installed yet", v, name)
+		case v == s.addon.target && d.owes(d.given, v):
+			return refuse(codeWaitingDependency, "%s waits for %s, which the same commit changed", v, name)
 		case !d.healthyAt(d.given):
 			return refuse(codeWaitingDependency, "%s waits for %s to be Synced and Healthy at %s: it %s", v, name, d.given, d.state(d.given))
 		}
 	}
 	return nil
+}
+
+// owes reports whether a dependency on the revision at lacks a change that was committed together with its
+// dependant's. Were that to go first, as after a blip in the dependency's soak, a cluster would run a pair that no
+// canary has tried.
+func (s *addonSlot) owes(at, dependant *addonRevision) bool {
+	return s.addon.commit == dependant.sha && at.sha != dependant.sha
 }
 
 func (s *addonSlot) refuseRange(v *addonRevision) *refusal {
@@ -168,7 +179,7 @@ func (p *addonPlan) refuseVersion(s *addonSlot) *refusal {
 	}
 	s.fitnessKnown, s.misfit = true, s.refuseRange(s.addon.target)
 	for _, name := range s.addon.target.spec.DependsOn {
-		if d := s.site.slot(p.byName[name]); d.wanted && d.ran == nil {
+		if d := s.site.slot(p.byName[name]); d.wanted && (d.ran == nil || d.owes(d.ran, s.addon.target)) {
 			s.misfit = cmp.Or(s.misfit, p.refuseVersion(d))
 		}
 	}

@@ -92,8 +92,7 @@ func (l *addonLayout) findValues(files []string) {
 			l.overrides[name] = file
 		case folder == "values" && strings.Contains(name, "="):
 			label, value, _ := strings.Cut(name, "=")
-			// A file's name cannot hold the slash after a label's prefix, and no label holds a plus.
-			l.layers = append(l.layers, addonLayer{strings.Replace(label, "+", "/", 1), value, file})
+			l.layers = append(l.layers, addonLayer{label, value, file})
 		}
 	}
 	slices.SortStableFunc(l.layers, func(a, b addonLayer) int { return cmp.Compare(a.label, b.label) })

@@ -1,6 +1,7 @@
 package generators
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -59,7 +60,7 @@ func parseAddonSpec(folder string, data []byte) (addonSpec, error) {
 	slices.Sort(spec.DependsOn)
 	spec.DependsOn = slices.Compact(spec.DependsOn)
 	if key, err := spec.check(); err != nil {
-		return spec, &document.Error{Line: node.Get(key).Line, Path: key, Message: err.Error()}
+		return spec, &document.Error{Line: cmp.Or(node.Get(key), node).Line, Path: key, Message: err.Error()}
 	}
 	return spec, nil
 }

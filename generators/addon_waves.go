@@ -37,9 +37,6 @@ func (p *addonPlan) judgeWaves(a *addon) {
 	}
 }
 
-// quorum is how many of a wave's clusters must be healthy. One always must, or maxUnhealthy would skip a small wave.
-func (p *addonPlan) quorum(clusters int) int { return max(1, clusters-p.keys.MaxUnhealthy) }
-
 func (p *addonPlan) soakEnd(since time.Time) time.Time { return since.Add(time.Duration(p.keys.Soak)) }
 
 func (p *addonPlan) soaked(since time.Time) bool {
@@ -58,7 +55,8 @@ func (p *addonPlan) refuseWave(a *addon, wave int) *refusal {
 			healthy = append(healthy, v.since)
 		}
 	}
-	if quorum := p.quorum(len(verdicts)); len(healthy) >= quorum {
+	// One cluster always must be healthy, or maxUnhealthy would skip a small wave.
+	if quorum := max(1, len(verdicts)-p.keys.MaxUnhealthy); len(healthy) >= quorum {
 		slices.SortFunc(healthy, time.Time.Compare)
 		if p.soaked(healthy[quorum-1]) {
 			return nil
@@ -180,61 +178,51 @@ func (p *addonPlan) standingRevision(a *addon, wave int) *addonRevision {
 	return v
 }
 
-// waveRevision returns the revision that most clusters of a wave run. A cluster that has fallen behind has no say,
-// and neither has one that brought its revision along from an earlier wave.
+// speaksForWave reports whether a slot's revision was let through for its wave, and not brought along from an earlier one.
+func (s *addonSlot) speaksForWave() bool {
+	return s.ran != nil && (s.memory.Wave == 0 || int(s.memory.Wave) > s.site.wave)
+}
+
+// waveRevision returns the revision that most clusters of a wave run. A cluster that has fallen behind has no say.
 func (p *addonPlan) waveRevision(a *addon, wave int) *addonRevision {
 	votes := map[*addonRevision]int{}
 	for _, site := range p.waves[wave] {
-		if s := site.slot(a); s.ran != nil && !s.memory.Behind && (s.memory.Wave == 0 || int(s.memory.Wave) > wave) {
+		if s := site.slot(a); s.speaksForWave() && !s.memory.Behind {
 			votes[s.ran]++
 		}
 	}
-	return a.elect(votes, 1)
+	return a.elect(votes)
 }
 
-// provenBefore returns the revision that last passed the nearest earlier wave that has the add-on.
+// provenBefore returns the revision that last passed the nearest earlier wave that the add-on concerns.
 func (p *addonPlan) provenBefore(a *addon, wave int) *addonRevision {
 	for _, earlier := range slices.Backward(p.waves[:wave]) {
-		votes, voters := map[*addonRevision]int{}, 0
+		votes, concerned := map[*addonRevision]int{}, false
 		for _, site := range earlier {
 			s := site.slot(a)
-			if s.ran == nil && (!s.wanted || p.refuseVersion(s) != nil) {
-				continue
-			}
-			voters++
-			if sha := p.proven(s); sha != "" {
-				votes[p.revision(addonRevisionKey{s.ran.repo, s.ran.folder, sha})]++
+			concerned = concerned || s.ran != nil || s.wanted && p.refuseVersion(s) == nil
+			if s.speaksForWave() && s.memory.Proven != "" {
+				votes[p.revision(addonRevisionKey{s.ran.repo, s.ran.folder, s.memory.Proven})]++
 			}
 		}
-		if voters > 0 {
-			return a.elect(votes, p.quorum(voters))
+		if concerned {
+			return a.elect(votes)
 		}
 	}
 	return nil
 }
 
-// proven returns the last commit on which a slot has stayed healthy for the soak time, or "".
-func (p *addonPlan) proven(s *addonSlot) string {
-	switch {
-	case s.ran == nil:
-		return ""
-	case s.healthyAt(s.ran) && p.soaked(s.app.Status.SettledSince):
-		return s.ran.sha
-	}
-	return s.memory.Proven
-}
-
-// elect returns the usable revision with the most votes, if it has enough. A tie goes against the target.
-func (a *addon) elect(votes map[*addonRevision]int, enough int) *addonRevision {
-	var best *addonRevision
+// elect returns the usable revision with the most votes, or nil. A tie goes against the target.
+func (a *addon) elect(votes map[*addonRevision]int) *addonRevision {
 	score := func(v *addonRevision) int {
 		if v == a.target {
 			return 2*votes[v] - 1
 		}
 		return 2 * votes[v]
 	}
-	for v, n := range votes {
-		if v.fault == nil && n >= enough && (best == nil ||
+	var best *addonRevision
+	for v := range votes {
+		if v.fault == nil && (best == nil ||
 			cmp.Or(cmp.Compare(score(v), score(best)), cmp.Compare(v.sha, best.sha), cmp.Compare(v.folder, best.folder)) > 0) {
 			best = v
 		}
@@ -246,20 +234,21 @@ func (a *addon) elect(votes map[*addonRevision]int, enough int) *addonRevision {
 // cluster of with this answer.
 func (p *addonPlan) remember(s *addonSlot, firstLeft int) facts.AddonClaim {
 	m := facts.AddonClaim{Repo: s.given.repo, Folder: s.given.folder}
-	stays := s.given == s.ran
-	if s.given != s.addon.target {
-		m.Behind = stays && (s.memory.Behind || s.reached())
-	}
+	stays, onTarget := s.given == s.ran, s.given == s.addon.target
+	m.Behind = stays && !onTarget && (s.memory.Behind || s.reached())
 	if len(p.keys.Rollout) == 0 {
 		return m
 	}
-	if s.ran != nil && s.ran.repo == m.Repo && s.ran.folder == m.Folder {
-		m.Proven = p.proven(s)
-	}
-	if m.Wave = s.memory.Wave; !stays || s.reached() && s.given == s.addon.target {
+	if m.Wave = s.memory.Wave; !stays || onTarget && s.reached() {
 		m.Wave = int32(s.site.wave + 1)
 	}
-	if s.given != s.addon.target {
+	switch {
+	case onTarget && s.site.member && s.site.wave+1 < s.addon.reach:
+		m.Proven = s.given.sha
+	case m.Wave == s.memory.Wave && m.Repo == s.memory.Repo && m.Folder == s.memory.Folder:
+		m.Proven = s.memory.Proven
+	}
+	if !onTarget {
 		if m.Left = s.memory.Left; s.site.wave > firstLeft {
 			m.Left = facts.At(p.Now)
 		}

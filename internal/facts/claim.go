@@ -52,7 +52,7 @@ type AddonClaim struct {
 	// Repo is the ID of the repository that has the revision, and Folder the add-on's path there.
 	Repo   string `json:"repo,omitempty"`
 	Folder string `json:"folder,omitempty"`
-	// Proven is the last revision on which the row stayed healthy for the soak time.
+	// Proven is the last of the row's revisions that passed its wave.
 	Proven string `json:"proven,omitempty"`
 	// Wave is the wave, from 1, for which the revision was let through. Zero is unknown.
 	Wave int32 `json:"wave,omitempty"`
