@@ -43,6 +43,7 @@ func (e *Engine) Serve(ctx context.Context, set string, parsed *generators.Query
 	q, err := e.find(set, parsed)
 	if err == nil {
 		q.asked, q.missed = time.Now(), 0
+		q.serving++
 	}
 	e.mu.Unlock()
 	if err != nil {
@@ -60,8 +61,9 @@ func (e *Engine) Serve(ctx context.Context, set string, parsed *generators.Query
 		served = ev.digest
 	}
 	e.mu.Lock()
-	changed := q.served != served
+	changed := q.served != served || q.current.Load().digest != served
 	q.served = served
+	q.serving--
 	e.mu.Unlock()
 	if changed {
 		raise(e.changed)

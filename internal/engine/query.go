@@ -44,6 +44,8 @@ type query struct {
 	asked time.Time
 	// served is the digest of the answer that the set last got, and zero after an error or a start.
 	served uint64
+	// serving counts the calls under way. The set needs no refresh for an answer that it is about to get.
+	serving int
 	// missed counts the refreshes in a row in which the set did not ask.
 	missed int
 }

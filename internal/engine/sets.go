@@ -127,7 +127,7 @@ func (e *Engine) Standings() map[string]Standing {
 		var s Standing
 		for _, q := range queries {
 			ev := q.current.Load()
-			known := ev != nil && ev.failure() == nil && (!ev.Pending || snap.Ledger(set, q.Key()) != nil)
+			known := q.serving == 0 && ev != nil && ev.failure() == nil && (!ev.Pending || snap.Ledger(set, q.Key()) != nil)
 			s.Stale, s.Served = s.Stale || known && ev.digest != q.served, s.Served+q.served
 			if q.asked.After(s.Asked) {
 				s.Asked = q.asked
