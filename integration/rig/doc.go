@@ -42,6 +42,11 @@
 // # When a test fails
 //
 // It shows the Applications, the ApplicationSets' errors and the end of each log, and keeps the folders with the whole
-// logs. A missing program skips the test, or fails it when CI is set; scripts/tools.sh installs them. OFFSHOOT_BINARY
-// names a binary to test in place of a fresh build. Run with -count=1, as Go's test cache does not see that build.
+// logs.
+//
+// # Running
+//
+// A missing program skips the test, or fails it when CI or OFFSHOOT_REQUIRE_TOOLS is set; scripts/tools.sh installs
+// them. OFFSHOOT_BINARY names a binary to test in place of a fresh build, such as one with the race detector. Use
+// -count=1, as Go's test cache does not see that build, and no other build flag, as each compiles Argo CD anew.
 package rig

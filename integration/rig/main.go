@@ -68,7 +68,7 @@ func Tool(t testing.TB, name string) string {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		stop := t.Skipf
-		if os.Getenv("CI") != "" {
+		if os.Getenv("CI") != "" || os.Getenv("OFFSHOOT_REQUIRE_TOOLS") != "" {
 			stop = t.Fatalf
 		}
 		stop("%s is not on PATH: `make e2e` installs it", name)

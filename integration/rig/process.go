@@ -13,9 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
-	"time"
 )
 
 // Process is a server that a test runs. It can be ended and started again, and its log goes on.
@@ -103,16 +101,8 @@ func (p *Process) command(args ...string) *exec.Cmd {
 // Stop sends SIGTERM, and fails the test unless the server then exits cleanly.
 func (p *Process) Stop(t testing.TB) {
 	t.Helper()
-	p.run.ending.Store(true)
-	Must(t, p.run.cmd.Process.Signal(syscall.SIGTERM))
-	select {
-	case <-p.run.done:
-	case <-time.After(Patience):
-		t.Fatalf("%s ignores SIGTERM", p.name)
-	}
-	if state := p.run.cmd.ProcessState; !state.Success() {
-		t.Errorf("%s after SIGTERM: %s", p.name, state)
-	}
+	p.Terminate(t)
+	p.WaitExit(t)
 }
 
 // Kill sends SIGKILL and waits for the end. It does nothing to a server that does not run.
