@@ -9,6 +9,8 @@ import (
 	"github.com/offshoot/offshoot/internal/document"
 )
 
+const defaultPluginConfigMap = "offshoot"
+
 // Config is a valid configuration, with defaults filled in and paths made absolute.
 type Config struct {
 	Listen       string            `key:"listen"`
@@ -26,6 +28,22 @@ type Config struct {
 
 // Secrets returns every secret that the configuration names. Loading reads none of them, as not every command needs all.
 func (c *Config) Secrets() []*Secret { return c.secrets }
+
+// Kubeconfig returns the file through which Kubernetes is reached, or "" for the default.
+func (c *Config) Kubeconfig() string {
+	if c.ArgoCD == nil {
+		return ""
+	}
+	return c.ArgoCD.Kubeconfig
+}
+
+// PluginConfigMap returns the name by which ApplicationSets call us.
+func (c *Config) PluginConfigMap() string {
+	if c.ArgoCD == nil {
+		return defaultPluginConfigMap
+	}
+	return c.ArgoCD.PluginConfigMap
+}
 
 // TLS is the server's certificate.
 type TLS struct {
@@ -79,7 +97,7 @@ type ArgoCD struct {
 // UnmarshalNode decodes over the defaults.
 func (a *ArgoCD) UnmarshalNode(n *document.Node) error {
 	type plain ArgoCD
-	*a = ArgoCD{Namespace: "argocd", PluginConfigMap: "offshoot"}
+	*a = ArgoCD{Namespace: "argocd", PluginConfigMap: defaultPluginConfigMap}
 	return document.Decode(n, (*plain)(a))
 }
 

@@ -1,0 +1,155 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/offshoot/offshoot/generators"
+	"github.com/offshoot/offshoot/internal/document"
+)
+
+// query is one query of the command line.
+type query struct {
+	*generators.Query
+	// set is the name of the ApplicationSet in which it was found, and source that of the source it names. Both may be empty.
+	set, source string
+}
+
+// found is a query that is not yet checked.
+type found struct {
+	node *document.Node
+	set  string
+}
+
+// readQueries joins the queries of a file, if there is one, with KEY=VALUE arguments.
+func readQueries(file string, args []string, plugin string, stdin io.Reader) ([]query, error) {
+	values := url.Values{}
+	for _, arg := range args {
+		key, value, ok := strings.Cut(arg, "=")
+		if !ok {
+			return nil, fmt.Errorf("the argument %q is not KEY=VALUE; a file needs -f, and a subject --explain=", arg)
+		}
+		values.Add(key, value)
+	}
+	if file == "" {
+		if len(args) == 0 {
+			return nil, errors.New("give a query, such as generator=branches, or a file with -f")
+		}
+		return parseQueries([]found{{}}, values)
+	}
+	var data []byte
+	var err error
+	if file == "-" {
+		file = "standard input"
+		data, err = io.ReadAll(stdin)
+	} else {
+		data, err = os.ReadFile(file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var queries []query
+	inFile, err := findQueries(data, plugin)
+	if err == nil {
+		queries, err = parseQueries(inFile, values)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return queries, nil
+}
+
+func parseQueries(all []found, overrides url.Values) (queries []query, err error) {
+	for _, f := range all {
+		node, _ := f.node.Expand()
+		if node.IsNull() || node.Kind == document.Map {
+			node = override(node, overrides)
+		}
+		q := query{set: f.set, source: node.Get("source").Value()}
+		// Argo CD fills these from the first generator of a matrix, before it calls us.
+		if f.set != "" && bytes.Contains(node.JSON(), []byte("{{")) {
+			return nil, fmt.Errorf("line %d: the query holds a {{ }} template, which only Argo CD can fill; replace its key with a KEY=VALUE argument", node.Line)
+		}
+		if q.Query, err = generators.Parse(node); err != nil {
+			return nil, err
+		}
+		queries = append(queries, q)
+	}
+	return queries, nil
+}
+
+// override returns a map with the values in place of its own.
+func override(base *document.Node, values url.Values) *document.Node {
+	merged := document.FromValues(values)
+	if !base.IsNull() {
+		merged.Line = base.Line
+		for _, f := range base.Fields {
+			if !values.Has(f.Key) {
+				merged.Fields = append(merged.Fields, f)
+			}
+		}
+	}
+	return merged
+}
+
+// findQueries reads one query, or Kubernetes manifests.
+func findQueries(data []byte, plugin string) ([]found, error) {
+	documents, err := document.ParseAll(data)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(documents, func(n *document.Node) bool { return n.Get("kind") != nil }) {
+		node, err := document.Parse(data)
+		return []found{{node: node}}, err
+	}
+	byPlugin := map[string][]found{}
+	for _, manifest := range documents {
+		collectManifest(manifest, byPlugin)
+	}
+	if ours := byPlugin[plugin]; len(ours) > 0 {
+		return ours, nil
+	}
+	// With a single plugin there is no doubt, whatever its ConfigMap is called.
+	if len(byPlugin) == 1 {
+		for _, only := range byPlugin {
+			return only, nil
+		}
+	}
+	return nil, fmt.Errorf("no ApplicationSet in it has a plugin generator that names the ConfigMap %s", plugin)
+}
+
+func collectManifest(manifest *document.Node, byPlugin map[string][]found) {
+	for _, item := range items(manifest.Get("items")) {
+		collectManifest(item, byPlugin)
+	}
+	if manifest.Get("kind").Value() == "ApplicationSet" {
+		set := cmp.Or(manifest.Get("metadata").Get("name").Value(), "unnamed")
+		collectGenerators(manifest.Get("spec"), set, byPlugin)
+	}
+}
+
+// collectGenerators walks the generators of a spec, a matrix or a merge.
+func collectGenerators(parent *document.Node, set string, byPlugin map[string][]found) {
+	for _, generator := range items(parent.Get("generators")) {
+		if plugin := generator.Get("plugin"); plugin != nil {
+			name := plugin.Get("configMapRef").Get("name").Value()
+			byPlugin[name] = append(byPlugin[name], found{plugin.Get("input").Get("parameters"), set})
+		}
+		collectGenerators(generator.Get("matrix"), set, byPlugin)
+		collectGenerators(generator.Get("merge"), set, byPlugin)
+	}
+}
+
+func items(list *document.Node) []*document.Node {
+	if list == nil {
+		return nil
+	}
+	return list.Items
+}

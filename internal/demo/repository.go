@@ -1,0 +1,69 @@
+package demo
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// files maps paths to contents.
+type files map[string]string
+
+// repository is a sample repository with a work tree, which has main checked out.
+type repository struct {
+	dir  string
+	tree *git.Worktree
+}
+
+// createRepository makes a repository whose branches each lie one commit after main.
+func createRepository(dir string, content files, branches ...string) (*repository, error) {
+	repo, err := git.PlainInitWithOptions(dir, &git.PlainInitOptions{InitOptions: git.InitOptions{DefaultBranch: plumbing.Main}})
+	if err != nil {
+		return nil, err
+	}
+	r := &repository{dir: dir}
+	if r.tree, err = repo.Worktree(); err != nil {
+		return nil, err
+	}
+	if _, err := r.commit("Start "+filepath.Base(dir), content); err != nil {
+		return nil, err
+	}
+	for _, branch := range branches {
+		if err := r.tree.Checkout(&git.CheckoutOptions{Branch: plumbing.NewBranchReferenceName(branch), Create: true}); err != nil {
+			return nil, err
+		}
+		if _, err := r.commit("Work on "+branch, files{"CHANGES.md": "Work on " + branch + ".\n"}); err != nil {
+			return nil, err
+		}
+		if err := r.tree.Checkout(&git.CheckoutOptions{Branch: plumbing.Main}); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// commit writes files on the branch that is checked out, and returns the commit's ID.
+func (r *repository) commit(message string, content files) (string, error) {
+	for path, text := range content {
+		if err := writeFile(filepath.Join(r.dir, path), text); err != nil {
+			return "", err
+		}
+		if _, err := r.tree.Add(path); err != nil {
+			return "", err
+		}
+	}
+	author := &object.Signature{Name: "developer", Email: "developer@example.com", When: time.Now()}
+	hash, err := r.tree.Commit(message, &git.CommitOptions{Author: author})
+	return hash.String(), err
+}
+
+func writeFile(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(text), 0o600)
+}

@@ -1,0 +1,105 @@
+package demo
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+)
+
+// token is no secret: the demo serves only its samples.
+const token = "demo"
+
+const configuration = `tokens:
+  - {name: demo, secret: {file: token}, admin: true}
+clusters:
+  - {name: dev-cluster, server: "https://dev.example.com", labels: {env: dev}}
+  - {name: stage-cluster, server: "https://stage.example.com", labels: {env: stage}}
+  - {name: prod-eu, server: "https://prod-eu.example.com", labels: {env: prod, region: eu}}
+  - {name: prod-us, server: "https://prod-us.example.com", labels: {env: prod, region: us}}
+sources:
+  - {name: acme, type: git, path: repos, interval: 1s}
+`
+
+// sets holds the query of each simulated ApplicationSet.
+var sets = map[string]string{
+	"environments": `generator: environments
+repositoryMatch: ^backend
+environments:
+  - {name: prod, clusters: env=prod, host: "{repository}.example.com", params: {replicas: "3"}}
+  - {name: stage, branch: develop, clusters: env=stage, host: "{repository}.stage.example.com"}
+  - name: preview
+    branchMatch: ^feature
+    clusters: env=dev
+    host: "{branch}.example.com"
+    namespaceLabels: {istio-injection: enabled}
+    ttl: 14d
+`,
+	"frontend": `generator: environments
+repositoryMatch: ^frontend
+environments:
+  - {name: prod, clusters: region=eu, host: www.example.com}
+  - {name: preview, branchMatch: ^feature, clusters: env=dev, host: "{branch}.web.example.com", limit: 2}
+`,
+	"addons": `generator: addons
+repository: fleet
+path: addons
+rollout: [env=dev, env=stage]
+`,
+}
+
+// services holds the branches of each sample service, beside main. frontend-web has one more than its limit allows.
+var services = map[string][]string{
+	"backend-auth":   {"develop", "feature-1", "feature/login", "docs/readme"},
+	"backend-orders": {"develop", "feature/refunds"},
+	"frontend-web":   {"feature/cart", "feature/dark-mode", "feature/search"},
+}
+
+// chart returns a small Helm chart in a folder.
+func chart(folder, name, version string) files {
+	return files{
+		folder + "/Chart.yaml":  fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %s\n", name, version),
+		folder + "/values.yaml": "replicas: 1\n",
+		folder + "/templates/settings.yaml": `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}
+data:
+  replicas: {{ quote .Values.replicas }}
+`,
+	}
+}
+
+func catalog() files {
+	content := files{
+		"addons/istio-base/addon.yaml":         "namespace: istio-system\n",
+		"addons/istiod/addon.yaml":             "namespace: istio-system\ndependsOn: [istio-base]\n",
+		"addons/istiod/values/env=prod.yaml":   "replicas: 3\n",
+		"addons/ingress/addon.yaml":            "dependsOn: [cert-manager]\n",
+		"addons/ingress/clusters/prod-us.yaml": "replicas: 5\n",
+		"addons/monitoring/addon.yaml":         "clusters: env!=dev\n",
+	}
+	for _, name := range []string{"cert-manager", "ingress", "istio-base", "istiod", "monitoring"} {
+		maps.Copy(content, chart("addons/"+name, name, "1.0.0"))
+	}
+	return content
+}
+
+// writeSamples fills dir with the repositories, the configuration and a file for each query. It returns the
+// repository of the add-on catalog.
+func writeSamples(dir string) (*repository, error) {
+	plain := files{"config.yaml": configuration, "token": token + "\n"}
+	for name, query := range sets {
+		plain[name+".yaml"] = query
+	}
+	for name, text := range plain {
+		if err := writeFile(filepath.Join(dir, name), text); err != nil {
+			return nil, err
+		}
+	}
+	for name, branches := range services {
+		if _, err := createRepository(filepath.Join(dir, "repos", name), chart("chart", name, "1.0.0"), branches...); err != nil {
+			return nil, fmt.Errorf("make the repository %s: %w", name, err)
+		}
+	}
+	return createRepository(filepath.Join(dir, "repos", "fleet"), catalog())
+}

@@ -1,0 +1,149 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/client-go/rest"
+
+	"github.com/offshoot/offshoot/internal/argocd"
+	"github.com/offshoot/offshoot/internal/config"
+	"github.com/offshoot/offshoot/internal/engine"
+	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/internal/inventory"
+	"github.com/offshoot/offshoot/internal/metrics"
+	"github.com/offshoot/offshoot/internal/refresh"
+	"github.com/offshoot/offshoot/internal/store"
+)
+
+const progressEvery = 10 * time.Second
+
+// parts holds the clients, which outlast a term, and with them what they know of each forge's quota.
+type parts struct {
+	cfg       *config.Config
+	opts      Options
+	log       *zap.Logger
+	metrics   *metrics.Metrics
+	inventory inventory.Options
+	argoCD    ArgoCD // nil when Argo CD is not watched
+	// passive keeps the ApplicationSets from being refreshed.
+	passive bool
+}
+
+func newParts(cfg *config.Config, opts Options, m *metrics.Metrics) (*parts, error) {
+	p := &parts{cfg: cfg, opts: opts, log: cmp.Or(opts.Log, zap.NewNop()), metrics: m, argoCD: opts.ArgoCD}
+	p.inventory = inventory.Options{
+		ClusterGrace: time.Duration(cfg.ClusterGrace), Images: OpenRegistries(cfg.Registries, opts.Transport), Log: p.log,
+	}
+	for _, r := range cfg.Registries {
+		p.inventory.Registries = append(p.inventory.Registries, r.Host)
+	}
+	for _, c := range cfg.Clusters {
+		p.inventory.Clusters = append(p.inventory.Clusters, facts.ClusterInfo{Name: c.Name, Server: c.Server, Labels: c.Labels, Annotations: c.Annotations})
+	}
+	for _, c := range cfg.Sources {
+		source, err := OpenSource(c, opts.Transport, m.ForgeCalls(c.Name))
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", c.Name, err)
+		}
+		p.inventory.Sources = append(p.inventory.Sources, source)
+	}
+	return p, p.connectArgoCD()
+}
+
+func (p *parts) connectArgoCD() error {
+	cfg := p.cfg.ArgoCD
+	if cfg == nil {
+		if p.argoCD != nil {
+			p.inventory.ArgoNamespace = "argocd"
+		}
+		return nil
+	}
+	if p.inventory.ArgoNamespace = cfg.Namespace; p.argoCD != nil {
+		return nil
+	}
+	access, err := p.kubernetes()
+	if err == nil {
+		p.argoCD, err = argocd.Connect(argocd.Options{Namespace: cfg.Namespace, PluginConfigMap: cfg.PluginConfigMap, Config: access, Log: p.log})
+	}
+	return err
+}
+
+func (p *parts) kubernetes() (*rest.Config, error) {
+	if p.opts.Kubernetes != nil {
+		return p.opts.Kubernetes, nil
+	}
+	return argocd.RESTConfig(p.cfg.Kubeconfig())
+}
+
+// term is the time in which one process owns the state. Nothing of it is reused: another replica may write in between.
+type term struct {
+	inventory *inventory.Inventory
+	engine    *engine.Engine
+	// close ends the background work, and then closes the store.
+	close func()
+}
+
+// openTerm loads the state, for which alone ctx counts, and starts the background work. It takes over the store.
+func (p *parts) openTerm(ctx context.Context, state store.Store) (*term, error) {
+	closeState := func() {
+		if err := state.Close(); err != nil {
+			p.log.Warn("closing the state failed", zap.Error(err))
+		}
+	}
+	opts := p.inventory
+	opts.Store = state
+	inv, err := inventory.Open(ctx, opts)
+	if err != nil {
+		closeState()
+		return nil, err
+	}
+	eng := engine.New(inv, engine.Options{Wait: p.opts.Wait, Log: p.log})
+
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var work sync.WaitGroup
+	work.Go(func() { inv.Run(ctx) })
+	work.Go(func() { eng.Run(ctx) })
+	work.Go(func() { p.logFirstSweeps(ctx, inv) })
+	if p.argoCD != nil {
+		var sets argocd.SetSink
+		if !p.passive {
+			refresher := refresh.New(eng, p.argoCD, refresh.Options{Log: p.log, OnRefresh: p.metrics.Refreshed})
+			work.Go(func() { refresher.Run(ctx) })
+			sets = refresher
+		}
+		work.Go(func() {
+			if err := p.argoCD.Watch(ctx, inv, sets); err != nil && ctx.Err() == nil {
+				p.log.Error("watching Argo CD failed", zap.Error(err))
+			}
+		})
+	}
+	return &term{inventory: inv, engine: eng, close: func() {
+		cancel()
+		work.Wait()
+		closeState()
+	}}, nil
+}
+
+// logFirstSweeps shows that a long first sweep, during which queries get 503, is moving.
+func (p *parts) logFirstSweeps(ctx context.Context, inv *inventory.Inventory) {
+	ticker := time.NewTicker(progressEvery)
+	defer ticker.Stop()
+	for sweeping := true; sweeping; {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		sweeping = false
+		for _, s := range inv.Status().Sources {
+			if sweeping = sweeping || !s.Swept; !s.Swept && s.Error == "" {
+				p.log.Info("the first sweep is under way", zap.String("source", s.Name), zap.Int("read", s.Done), zap.Int("repositories", s.Total))
+			}
+		}
+	}
+}
