@@ -56,7 +56,7 @@ func TestDecode(t *testing.T) {
 func TestDecode_errorsNameLineAndPath(t *testing.T) {
 	for text, want := range map[string]string{
 		"limit: 1\nbranchmatch: x":        `line 2: unknown key "branchmatch"; the nearest valid key is "branchMatch"`,
-		"rules:\n- name: a\n- nmae: b":    `line 3: rules[1]: unknown key "nmae"; the nearest valid key is "name"`,
+		"rules:\n- name: a\n- naem: b":    `line 3: rules[1]: unknown key "naem"; the nearest valid key is "name"`,
 		"rules:\n- ttl: 7":                `line 2: rules[0].ttl: expected a duration such as 30s, 10m, 12h or 7d, not "7"`,
 		"\nrules: '[{\"name\": []}]'":     `line 2: rules[0].name: expected a single value, not a list`,
 		"rules: '[{\"name\"'":             `line 1: rules[0]: not valid JSON: unexpected end of JSON input`,

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -55,7 +53,7 @@ func ParseAll(data []byte) ([]*Node, error) {
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			return nodes, nil
 		} else if err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, data)
 		}
 		for _, root := range doc.Content {
 			n, err := c.convert(root, 0)
@@ -67,28 +65,6 @@ func ParseAll(data []byte) ([]*Node, error) {
 			}
 		}
 	}
-}
-
-var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-// syntaxError moves the line out of the library's message, which is the only place that has it.
-func syntaxError(err error) error {
-	text, line := err.Error(), 0
-	if m := yamlErrorPrefix.FindStringSubmatch(text); m != nil {
-		text = text[len(m[0]):]
-		line, _ = strconv.Atoi(m[1])
-	}
-	switch {
-	case strings.HasPrefix(text, "exceeded max depth"):
-		return tooDeep(line)
-	case strings.HasPrefix(text, "unknown anchor"):
-		text = "an alias has no anchor (quote a value that starts with *)"
-	case strings.Contains(text, "cannot start any token"):
-		text += " (indent with spaces, not tabs, and quote a value that starts with @, % or `)"
-	case strings.Contains(text, "did not find expected key"), strings.Contains(text, "did not find expected ','"):
-		text += " (check the indentation from here on, and quote values that hold { or [)"
-	}
-	return errorAt(line, "not valid YAML: %s", text)
 }
 
 func tooDeep(line int) error { return errorAt(line, "nested more than %d levels deep", maxDepth) }
