@@ -24,7 +24,7 @@ func (w *world) holds(subject string) hold {
 
 func (w *world) release() {
 	w.t.Helper()
-	if !w.releaseAll() {
+	if !w.releaseAll(w.status().Holds) {
 		w.t.Fatal("the release was refused")
 	}
 	w.wait(time.Second)

@@ -19,6 +19,7 @@ import (
 var (
 	modelSteps = flag.Int("model.steps", 1500, "steps of the model test, over all its runs")
 	modelSeed  = flag.Int("model.seed", 0, "seed of the model test's first run")
+	modelLog   = flag.Int("model.log", 40, "steps that a failed run of the model test shows")
 )
 
 const (
@@ -55,7 +56,7 @@ func TestModel(t *testing.T) {
 				}
 				m.edit(func() { answers, calms = answers+m.answers, calms+m.calms })
 				if t.Failed() {
-					t.Logf("the last steps:\n%s", strings.Join(m.log[max(0, len(m.log)-40):], "\n"))
+					t.Logf("the last steps:\n%s", strings.Join(m.log[max(0, len(m.log)-*modelLog):], "\n"))
 				}
 			})
 		})
@@ -83,6 +84,8 @@ type model struct {
 	names map[string]row
 	// wiped holds the sets that have had no answer since the state was lost.
 	wiped map[string]bool
+	// released holds the subjects of the holds that were released since their set's last answer.
+	released map[string]bool
 	// clusterTrouble is since when the cluster "spare" has been away.
 	clusterTrouble trouble
 	answers, calms int
@@ -104,7 +107,7 @@ func (t *trouble) begin() {
 func (t *trouble) begun() bool { return !t.since.IsZero() }
 
 func (t *trouble) outlasted(hold time.Duration) bool {
-	return t.begun() && (t.released || time.Since(t.since) >= hold)
+	return t.begun() && (t.released || time.Since(t.since.Truncate(time.Millisecond)) >= hold)
 }
 
 type modelRepo struct {
@@ -130,7 +133,7 @@ func (c *commit) mayHaveExpired() bool { return time.Since(c.pushed.Truncate(tim
 func newModel(w *world, seed int) *model {
 	m := &model{
 		world: w, rng: rand.New(rand.NewPCG(uint64(seed), 1)), sets: map[string]*appSet{},
-		commits: map[string]*commit{}, given: map[string]map[string]row{}, names: map[string]row{}, wiped: map[string]bool{},
+		commits: map[string]*commit{}, given: map[string]map[string]row{}, names: map[string]row{}, wiped: map[string]bool{}, released: map[string]bool{},
 	}
 	w.interval, w.argo.onAnswer = 3*time.Minute, m.check
 	w.forge.SetPageCap(4)
@@ -176,7 +179,8 @@ func (m *model) check(set string, rows []row) {
 			fail("%s was %s in %q, and is now %s in %q", r.ID, old.AppName, old.Namespace, r.AppName, r.Namespace)
 		}
 		m.names[set+r.ID] = r
-		if old, ok := before[r.ID]; ok && m.commits[r.SHA].order < m.commits[old.SHA].order {
+		// The first list after a loss of state may come from the forge's cache.
+		if old, ok := before[r.ID]; ok && !m.wiped[set] && m.commits[r.SHA].order < m.commits[old.SHA].order {
 			fail("%s went back from %s to %s", r.AppName, old.SHA, r.SHA)
 		}
 		if r.Environment != "preview" {
@@ -193,7 +197,7 @@ func (m *model) check(set string, rows []row) {
 		fail("%d previews run", previews)
 	}
 	for id, r := range before {
-		if _, ok := now[id]; !ok && !m.mayLeave(r) {
+		if _, ok := now[id]; !ok && !m.mayLeave(r) && !m.released["Application "+r.AppName+" of set "+set] {
 			fail("%s left without a reason: %+v", r.AppName, r)
 		}
 	}
@@ -206,6 +210,7 @@ func (m *model) check(set string, rows []row) {
 		}
 	}
 	delete(m.wiped, set)
+	maps.DeleteFunc(m.released, func(subject string, _ bool) bool { return strings.HasSuffix(subject, " of set "+set) })
 }
 
 func (m *model) repoOf(r row) *modelRepo {
@@ -330,7 +335,11 @@ func (m *model) checkTruth(set string, rows []row) {
 
 func (m *model) releaseHolds() {
 	m.note("release")
+	holds := m.status().Holds
 	m.edit(func() {
+		for _, h := range holds {
+			m.released[h.Subject] = true
+		}
 		m.clusterTrouble.released = m.clusterTrouble.begun()
 		for _, repo := range m.repos {
 			repo.missing.released, repo.unmatched.released = repo.missing.begun(), repo.unmatched.begun()
@@ -339,7 +348,7 @@ func (m *model) releaseHolds() {
 			}
 		}
 	})
-	m.releaseAll()
+	m.releaseAll(holds)
 }
 
 // announce sends an event's webhook now, late, twice or never.

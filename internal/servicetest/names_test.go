@@ -112,3 +112,17 @@ func TestNames_renamedDefaultBranchKeepsItsApplication(t *testing.T) {
 		})
 	}
 }
+
+func TestNames_setThatAsksFirstAfterLossOfStateRenamesNothing(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+		repo := w.create("api", "main", "feature-1")
+		w.start()
+		set := w.argo.apply("branches", allBranches)
+		w.wait(time.Second)
+		repo.Rename("gateway")
+		w.argo.edit(func() { set.Ours = false })
+		w.wipe()
+		w.ask("previews", previews).gives(t, "api-feature-1")
+		w.ask("branches", allBranches).gives(t, "api-feature-1", "api-main")
+	})
+}

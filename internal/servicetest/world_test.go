@@ -218,10 +218,10 @@ func (w *world) explain(query, subject string) reply {
 
 func (w *world) status() reply { return w.call(http.MethodGet, "/status", "") }
 
-// releaseAll reports whether every hold was released.
-func (w *world) releaseAll() bool {
+// releaseAll reports whether the holds were released.
+func (w *world) releaseAll(holds []hold) bool {
 	var ids []string
-	for _, h := range w.status().Holds {
+	for _, h := range holds {
 		ids = append(ids, h.ID)
 	}
 	if len(ids) == 0 {
