@@ -1,0 +1,101 @@
+package server
+
+import (
+	"net/http"
+	"regexp"
+	"sync"
+
+	"github.com/offshoot/offshoot/generators"
+	"github.com/offshoot/offshoot/internal/document"
+)
+
+// The bounds of callCache. A parsed query takes some tens of times the memory of its text.
+const (
+	maxCachedCall  = 16 << 10
+	maxCachedBytes = 512 << 10
+)
+
+var (
+	answerHead = []byte(`{"output":{"parameters":`)
+	answerTail = []byte("}}\n")
+
+	// setPattern keeps what is stored, logged and used as a label to the characters of Kubernetes' names.
+	setPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,252}$`)
+)
+
+// getParams is Argo CD's plugin protocol.
+func (s *Server) getParams(r *http.Request, c caller) (*response, error) {
+	body, err := readBody(r)
+	if err != nil {
+		return nil, err
+	}
+	call, err := s.calls.parse(body)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.mayAsk(call.query, call.source); err != nil {
+		return nil, err
+	}
+	answer, err := c.engine.Serve(r.Context(), call.set, call.query)
+	if err != nil {
+		return nil, err
+	}
+	return ok(jsonType, answerHead, answer.Rows, answerTail), nil
+}
+
+// pluginCall is a checked request of Argo CD's.
+type pluginCall struct {
+	set, source string
+	query       *generators.Query
+}
+
+// parseCall ignores unknown fields around the query, which a later Argo CD may add.
+func parseCall(body []byte) (pluginCall, error) {
+	envelope, err := document.ParseJSON(body)
+	if err != nil {
+		return pluginCall{}, fail(http.StatusBadRequest, "the body must be JSON: %v", err)
+	}
+	set, parameters := envelope.Get("applicationSetName").Value(), envelope.Get("input").Get("parameters")
+	switch {
+	case set == "":
+		return pluginCall{}, fail(http.StatusBadRequest, `applicationSetName is missing: the body is {"applicationSetName": NAME, "input": {"parameters": QUERY}}`)
+	case !setPattern.MatchString(set):
+		return pluginCall{}, fail(http.StatusBadRequest, "applicationSetName is not the name of a Kubernetes object")
+	case parameters.IsNull():
+		return pluginCall{}, fail(http.StatusBadRequest, "input.parameters is missing: put the query there, such as {generator: branches}")
+	}
+	query, err := generators.Parse(parameters)
+	if err != nil {
+		return pluginCall{}, badRequest(err)
+	}
+	return pluginCall{set, parameters.Get("source").Value(), query}, nil
+}
+
+// callCache keeps checked calls by their text. Argo CD repeats the same few, and compiling their expressions would
+// cost more than the answer.
+type callCache struct {
+	mu    sync.Mutex
+	calls map[string]pluginCall
+	bytes int
+}
+
+func (c *callCache) parse(body []byte) (pluginCall, error) {
+	c.mu.Lock()
+	call, found := c.calls[string(body)]
+	c.mu.Unlock()
+	if found {
+		return call, nil
+	}
+	call, err := parseCall(body)
+	if err != nil || len(body) > maxCachedCall {
+		return call, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.calls == nil || c.bytes+len(body) > maxCachedBytes {
+		c.calls, c.bytes = map[string]pluginCall{}, 0
+	}
+	c.calls[string(body)] = call
+	c.bytes += len(body)
+	return call, nil
+}
