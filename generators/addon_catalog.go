@@ -29,8 +29,8 @@ type addon struct {
 	// reach is the number of waves that the target, or the removal, may enter, and blocked says why no more.
 	reach   int
 	blocked *refusal
-	// standing caches standingRevision by wave.
-	standing map[int]*addonRevision
+	// standing is by wave, and filled on demand.
+	standing []*addonStanding
 }
 
 func (a *addon) removed() bool { return a.target == nil && a.fault == nil }

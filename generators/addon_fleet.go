@@ -213,7 +213,7 @@ func (p *addonPlan) recall(s *addonSlot) {
 // been withdrawn already, or it comes from another query of the set, which may still give it.
 func (p *addonPlan) disowned(s *addonSlot) bool {
 	switch {
-	case s.wanted || s.addon.fault != nil:
+	case s.wanted || s.addon.fault != nil && s.site.member:
 		return false
 	case s.claim == nil:
 		return !s.lost || s.addon.removed() && s.subject.Repo != p.catalog.Repository.ID

@@ -34,7 +34,7 @@ func (p *addonPlan) install(s *addonSlot) {
 	}
 	v := a.target
 	if !s.reached() {
-		v = p.standingRevision(a, s.site.wave)
+		v = p.standingRevision(s)
 	}
 	switch {
 	case v != nil && v.selects(s.site.cluster):

@@ -23,6 +23,7 @@ type addonVerdict struct {
 
 // judgeWaves finds how far the catalog's wish for an add-on may go: up to the first wave that has not passed it.
 func (p *addonPlan) judgeWaves(a *addon) {
+	a.standing = make([]*addonStanding, len(p.waves))
 	if a.fault != nil {
 		a.blocked = a.fault
 		return
@@ -155,27 +156,30 @@ func (p *addonPlan) lastLeft(a *addon, wave int) time.Time {
 	return left.Time()
 }
 
-// standingRevision returns what a cluster that is new to an add-on gets in a wave that the target has not reached:
-// what the wave runs. For a wave that runs none, that is what a later wave runs, or else what the wave before has
-// proven. It is nil for a new folder, and for one whose removal has been to the wave.
-func (p *addonPlan) standingRevision(a *addon, wave int) *addonRevision {
-	if v, ok := a.standing[wave]; ok {
-		return v
-	}
-	v := p.waveRevision(a, wave)
-	if !a.removed() {
-		for later := wave + 1; v == nil && later < len(p.waves); later++ {
-			v = p.waveRevision(a, later)
+// addonStanding is what a wave gives to clusters that are new to an add-on, until the target reaches it.
+type addonStanding struct {
+	// own is what the wave runs. borrowed is what a later wave runs, or else what the wave before has proven.
+	own, borrowed *addonRevision
+}
+
+// standingRevision returns nil for a new folder. A slot that the catalog does not ask for borrows nothing: its wave
+// may run none because the removal has been there.
+func (p *addonPlan) standingRevision(s *addonSlot) *addonRevision {
+	a, wave := s.addon, s.site.wave
+	if a.standing[wave] == nil {
+		standing := &addonStanding{own: p.waveRevision(a, wave)}
+		for later := wave + 1; standing.borrowed == nil && later < len(p.waves); later++ {
+			standing.borrowed = p.waveRevision(a, later)
 		}
-		if v == nil {
-			v = p.provenBefore(a, wave)
+		if standing.own == nil && standing.borrowed == nil {
+			standing.borrowed = p.provenBefore(a, wave)
 		}
+		a.standing[wave] = standing
 	}
-	if a.standing == nil {
-		a.standing = map[int]*addonRevision{}
+	if s.wanted || a.fault != nil {
+		return cmp.Or(a.standing[wave].own, a.standing[wave].borrowed)
 	}
-	a.standing[wave] = v
-	return v
+	return a.standing[wave].own
 }
 
 // speaksForWave reports whether a slot's revision was let through for its wave, and not brought along from an earlier one.
@@ -254,6 +258,15 @@ func (p *addonPlan) remember(s *addonSlot, firstLeft int) facts.AddonClaim {
 		}
 	}
 	return m
+}
+
+// atRest reports whether health has no bearing on a decided slot: it is as the catalog wishes, and its claim has
+// noted that its wave has passed.
+func (p *addonPlan) atRest(s *addonSlot) bool {
+	if !s.wanted {
+		return s.ran == nil && s.addon.fault == nil
+	}
+	return s.ran == s.addon.target && (s.site.wave == len(p.keys.Rollout) || s.memory.Proven == s.ran.sha)
 }
 
 // firstLeft returns the earliest wave in which this answer withdraws an add-on because the catalog says so, or a

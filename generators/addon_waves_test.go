@@ -194,3 +194,29 @@ func TestAddonWaves_canaryFallsIllInMidRemoval_nothingIsInstalledAgain(t *testin
 	w.sicken("x-canary")
 	w.want("x-canary@1 x-prod@1 x-slow@1 y-slow@2")
 }
+
+func TestAddonWaves_canaryFallsIllAfterANarrowing_nothingIsInstalledAgain(t *testing.T) {
+	w := newAddonFleet(t, "", "stage env=stage")
+	w.commit("x: clusters: env!=stage")
+	w.reconcile()
+	w.heal("x-canary")
+	w.want("x-canary@2 x-prod@1")
+	w.sicken("x-canary")
+	w.want("x-canary@2 x-prod@1")
+}
+
+func TestAddonWaves_changeOfHealth_outdatesTheAnswerOnlyDuringARollout(t *testing.T) {
+	w := newAddonFleet(t, "")
+	outdated := func() bool {
+		res := w.generate(Input{Set: addonSet})
+		w.snap.Apps[addonSet].StatusChanged++
+		return !res.Current(&w.snap, w.now)
+	}
+	if outdated() {
+		t.Error("a fleet at rest is generated again")
+	}
+	w.commit("x")
+	if w.reconcile(); !outdated() {
+		t.Error("the canary's health would go unnoticed")
+	}
+}

@@ -58,7 +58,6 @@ type addonPlan struct {
 // generate judges each add-on's waves by what ran before this answer, and then decides each row on its own cluster.
 func (k *addonsKeys) generate(r *run) {
 	r.noteBadSecrets()
-	r.watchStatus()
 	p := &addonPlan{run: r, keys: k, byName: map[string]*addon{}, revisions: map[addonRevisionKey]*addonRevision{}}
 	traces := p.traces()
 	if !p.readCatalog(traces) {
@@ -74,7 +73,10 @@ func (k *addonsKeys) generate(r *run) {
 		p.judgeWaves(a)
 	}
 	for s := range p.slots {
-		p.decide(s)
+		// The answer for a fleet at rest outlasts any change of health, so it is not made again for each.
+		if p.decide(s); !p.atRest(s) {
+			r.watchStatus()
+		}
 	}
 	p.giveRows()
 	p.explainRest()
