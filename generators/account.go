@@ -57,8 +57,10 @@ func (r *run) leavers() []leaver {
 	}
 	for name, app := range r.set.byName {
 		id := ""
-		if holders := r.names.holdersOf(facts.ScopeApp, name); len(holders) > 0 {
-			id = holders[0]
+		for _, holder := range r.names.holdersOf(facts.ScopeApp, name) {
+			if r.res.Claims[id] == nil {
+				id = holder
+			}
 		}
 		if r.res.Claims[id] != nil {
 			matched = true
@@ -78,6 +80,8 @@ func (r *run) leavers() []leaver {
 }
 
 func (r *run) unexplained(l leaver, doubt string) facts.Hold {
+	// A name that another set claims may explain it.
+	r.res.basis.everything = true
 	h := facts.Hold{Reason: doubt}
 	if r.source != nil {
 		h.Source = r.source.Name
@@ -156,10 +160,10 @@ func (r *run) doubtAnonymous(app *facts.Application) string {
 	if !r.set.fresh {
 		return ""
 	}
+	if r.placed && r.destination(app) == nil {
+		return cmp.Or(r.gap, lostCluster(app))
+	}
 	if r.source == nil {
-		if r.gap != "" && r.destination(app) == nil {
-			return r.gap
-		}
 		return ""
 	}
 	place := facts.Place(app.RepoURL)

@@ -83,11 +83,10 @@ func (k *branchesKeys) generate(r *run) {
 	var candidates []*candidate
 	for _, repo := range r.source.Repos {
 		filters, why := k.filtersFor(repo)
-		if len(filters) == 0 {
-			r.exclude(repo.Path, "", why)
-			continue
+		if len(filters) == 0 || why != nil && why.code == codeUnreadable {
+			r.excludeRepo(repo, why)
 		}
-		if !r.readable(repo) {
+		if len(filters) == 0 || !r.readable(repo) {
 			continue
 		}
 		for i := range repo.Branches {
@@ -97,7 +96,7 @@ func (k *branchesKeys) generate(r *run) {
 				r.exclude(repo.Path, branch.Name, why)
 				continue
 			}
-			b := &branchCandidate{candidate: r.branchCandidate(repo, branch.Key(), branch.Name, ""), repo: repo, why: why}
+			b := &branchCandidate{candidate: r.branchCandidate(repo, branch.Key(), branch.Name), repo: repo, why: why}
 			b.head = branch.SHA
 			found, candidates = append(found, b), append(candidates, &b.candidate)
 		}
@@ -106,7 +105,7 @@ func (k *branchesKeys) generate(r *run) {
 
 	candidates = candidates[:0]
 	for _, b := range found {
-		r.takeBackSlug(&b.candidate, b.repo, b.ref)
+		r.takeBackSlug(&b.candidate, b.repo.ID)
 		if b.sha, b.why = b.lastGood(b.head, b.why); b.why == nil {
 			candidates = append(candidates, &b.candidate)
 		} else {
@@ -127,15 +126,15 @@ func (k *branchesKeys) generate(r *run) {
 }
 
 // branchCandidate is named REPO-BRANCH.
-func (r *run) branchCandidate(repo *facts.Repo, key, branch, cluster string) candidate {
-	subject := facts.Subject{Kind: facts.OfBranch, Forge: r.source.Forge, Repo: repo.ID, Name: key, Cluster: cluster}
+func (r *run) branchCandidate(repo *facts.Repo, key, branch string) candidate {
+	subject := facts.Subject{Kind: facts.OfBranch, Forge: r.source.Forge, Repo: repo.ID, Name: key}
 	return candidate{
 		subject: subject, id: subject.ID(), rank: branchRank(branch), ref: branch,
 		base: func() (string, string) { return naming.Label(repo.Path) + "-" + naming.Label(branch), "" },
 	}
 }
 
-// filtersFor returns the filters that a repository passes, or why it passes none.
+// filtersFor returns the filters that a repository passes, and why it fails the others.
 func (k *branchesKeys) filtersFor(repo *facts.Repo) (passed []*branchFilter, why *refusal) {
 	if why = k.refuseRepo(repo); why != nil {
 		return nil, why

@@ -19,18 +19,21 @@ type collector struct {
 	fixedIn map[string]bool
 
 	environments []*environment
-	stacks       map[stackKey]map[*facts.Repo]*facts.Pull
-	matched      []*facts.Repo
+	// stacks are by branch name.
+	stacks  map[string]*stack
+	matched []*facts.Repo
 }
 
-type stackKey struct {
-	rule   *rule
-	branch string
+// stack is a branch name that a stack rule takes, and the pull requests by which it does.
+type stack struct {
+	// rule is the rule's place in the query.
+	rule  int
+	pulls map[*facts.Repo]*facts.Pull
 }
 
 func newCollector(r *run, keys *environmentsKeys) *collector {
 	c := &collector{
-		r: r, keys: keys, fixedIn: map[string]bool{}, stacks: map[stackKey]map[*facts.Repo]*facts.Pull{},
+		r: r, keys: keys, fixedIn: map[string]bool{}, stacks: map[string]*stack{},
 		matching: map[*rule][]*facts.Cluster{}, possible: map[*rule][]*facts.Cluster{},
 	}
 	for i := range keys.Environments {
@@ -59,7 +62,7 @@ func (c *collector) collect() []*environment {
 	for _, repo := range r.source.Repos {
 		why := c.keys.refuseRepo(repo)
 		if why != nil {
-			r.exclude(repo.Path, "", why)
+			r.excludeRepo(repo, why)
 			if c.fixedIn[repo.ID] || r.set.fresh && len(r.set.byName) > 0 && (repo.Archived || repo.Deleting) {
 				c.collectFixed(repo, false)
 			}
@@ -70,13 +73,16 @@ func (c *collector) collect() []*environment {
 		}
 		c.matched = append(c.matched, repo)
 		c.collectFixed(repo, true)
-		c.collectBranches(repo)
 		c.collectPulls(repo)
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(c.stacks), func(a, b stackKey) int {
-		return cmp.Or(cmp.Compare(branchRank(a.branch), branchRank(b.branch)), cmp.Compare(a.branch, b.branch), cmp.Compare(a.rule.Name, b.rule.Name))
+	// A pull request in any repository may have made a stack of a branch name, so branches come after all of those.
+	for _, repo := range c.matched {
+		c.collectBranches(repo)
+	}
+	for _, branch := range slices.SortedFunc(maps.Keys(c.stacks), func(a, b string) int {
+		return cmp.Or(cmp.Compare(branchRank(a), branchRank(b)), cmp.Compare(a, b))
 	}) {
-		c.collectStack(key)
+		c.collectStack(branch)
 	}
 	return c.environments
 }
@@ -105,16 +111,21 @@ func (c *collector) collectBranches(repo *facts.Repo) {
 		at := slices.IndexFunc(c.keys.Environments, func(u rule) bool {
 			return u.BranchMatch.Regexp != nil && u.BranchMatch.MatchString(branch.Name)
 		})
+		if s := c.stacks[branch.Name]; s != nil && (at < 0 || s.rule <= at) {
+			continue
+		}
 		if at < 0 {
 			c.explainUnmatched(repo, branch.Name)
 			continue
 		}
 		u := &c.keys.Environments[at]
 		if u.Stack {
-			c.joinStack(u, repo, branch.Name, nil)
+			c.joinStack(at, branch.Name)
 			continue
 		}
-		d := deployment{candidate: c.r.branchCandidate(repo, branch.Key(), branch.Name, ""), rule: u, repo: repo}
+		// A stack's rows and this preview are the same subjects, and the earlier rule has them.
+		delete(c.stacks, branch.Name)
+		d := deployment{candidate: c.r.branchCandidate(repo, branch.Key(), branch.Name), rule: u, repo: repo}
 		d.branch, d.head, d.motion = branch.Name, branch.SHA, &branch.Motion
 		c.add(d)
 	}
@@ -127,34 +138,33 @@ func (c *collector) collectPulls(repo *facts.Repo) {
 	pulls := c.r.openPulls(repo)
 	for i := range pulls {
 		pull := &pulls[i]
-		u, why := c.ruleFor(pull)
+		at, why := c.ruleFor(pull)
 		switch {
-		case u == nil:
+		case why != nil:
 			c.r.exclude(repo.Path, pull.Branch, why)
-		case u.Stack:
-			if repo.Branch(pull.Branch) != nil {
-				c.joinStack(u, repo, pull.Branch, pull)
-			}
-		default:
-			d := deployment{candidate: c.r.pullCandidate(repo, pull, ""), rule: u, repo: repo}
+		case !c.keys.Environments[at].Stack:
+			d := deployment{candidate: c.r.pullCandidate(repo, pull), rule: &c.keys.Environments[at], repo: repo}
 			d.branch, d.motion, d.pull = pull.Branch, &pull.Motion, pull
 			c.add(d)
+		case repo.Branch(pull.Branch) != nil:
+			s := c.joinStack(at, pull.Branch)
+			s.pulls[repo] = cmp.Or(s.pulls[repo], pull)
 		}
 	}
 }
 
-// ruleFor returns the first rule that takes a pull request, or why none does.
-func (c *collector) ruleFor(pull *facts.Pull) (_ *rule, why *refusal) {
+// ruleFor returns the place of the first rule that takes a pull request, or why none does.
+func (c *collector) ruleFor(pull *facts.Pull) (at int, why *refusal) {
 	for i := range c.keys.Environments {
 		if u := &c.keys.Environments[i]; u.PullRequests != nil {
 			refused := u.PullRequests.refuse(pull)
 			if refused == nil {
-				return u, nil
+				return i, nil
 			}
 			why = either(why, refused.within(u.Name))
 		}
 	}
-	return nil, why
+	return 0, why
 }
 
 // explainUnmatched says why no rule takes a branch, unless it has a fixed environment or a pull request to speak for it.
@@ -230,36 +240,31 @@ func (u *rule) variant(p pattern) string {
 	return naming.Hash(p.String())
 }
 
-func (c *collector) joinStack(u *rule, repo *facts.Repo, branch string, pull *facts.Pull) {
-	key := stackKey{u, branch}
-	for other := range c.keys.Environments {
-		// Two rules may reach one branch name through different pull requests. The first rule has it.
-		if earlier := (stackKey{&c.keys.Environments[other], branch}); c.stacks[earlier] != nil {
-			key = earlier
-			break
-		}
+// joinStack notes that a rule takes a branch name. Several may, through different pull requests: the first has it.
+func (c *collector) joinStack(rule int, branch string) *stack {
+	s := c.stacks[branch]
+	if s == nil {
+		s = &stack{rule, map[*facts.Repo]*facts.Pull{}}
+		c.stacks[branch] = s
 	}
-	if c.stacks[key] == nil {
-		c.stacks[key] = map[*facts.Repo]*facts.Pull{}
-	}
-	if c.stacks[key][repo] == nil {
-		c.stacks[key][repo] = pull
-	}
+	s.rule = min(s.rule, rule)
+	return s
 }
 
 // collectStack gives every matching repository a row, at its default branch where it lacks the stack's.
-func (c *collector) collectStack(key stackKey) {
-	e := &environment{rule: key.rule, key: "stack/" + key.branch}
+func (c *collector) collectStack(name string) {
+	s := c.stacks[name]
+	e := &environment{rule: &c.keys.Environments[s.rule], key: "stack/" + name}
 	for _, repo := range c.matched {
-		branch := repo.Branch(key.branch)
+		branch := repo.Branch(name)
 		if branch != nil && (e.born == 0 || branch.Born < e.born) {
 			e.born = branch.Born
 		}
 		if branch = cmp.Or(branch, repo.Branch(repo.DefaultBranch)); branch == nil {
 			continue
 		}
-		d := deployment{candidate: c.r.branchCandidate(repo, key.branch, key.branch, ""), rule: key.rule, repo: repo}
-		d.stack, d.pull = key.branch, c.stacks[key][repo]
+		d := deployment{candidate: c.r.branchCandidate(repo, name, name), rule: e.rule, repo: repo}
+		d.stack, d.pull = name, s.pulls[repo]
 		d.branch, d.head, d.motion = branch.Name, branch.SHA, &branch.Motion
 		c.join(e, d)
 	}

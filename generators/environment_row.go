@@ -48,11 +48,16 @@ func (k *environmentsKeys) giveRows(r *run, deployments []*deployment) {
 			hosts[row.Host] = d
 		} else if row.Host != "" && first.repo != d.repo {
 			r.warn("host %s is shared by several repositories: put {repository} in the pattern, or route them by path", row.Host)
+		} else if row.Host != "" && (first.subject.Kind != d.subject.Kind || first.subject.Name != d.subject.Name) {
+			r.warn("host %s is shared by several environments of %s", row.Host, d.repo.Path)
+		}
+		if d.rule.Image != nil && d.image.Digest == "" {
+			r.warn("%s ran before its rule had an image, and has none yet: %s", d.name, d.waiting)
 		}
 
 		claim := facts.Claim{Cluster: d.cluster.Key, Branch: d.branch, SHA: d.sha, Image: d.image, Clock: d.clock, Held: d.held}
 		if !d.rule.preview() {
-			if claim.Path = d.repo.Path; d.held != 0 {
+			if claim.Path = d.repo.Path; d.held != 0 && (d.repo.Deleting || d.repo.Unscanned || k.refusePath(d.repo.Path) != nil) {
 				claim.Path = d.matchedAsPath
 			}
 			if last := d.lastGiven(); last != nil {

@@ -70,16 +70,19 @@ func (k *environmentsKeys) generate(r *run) {
 	}
 	r.identify(candidatesOf(all))
 	for _, d := range all {
-		if d.stack == "" && d.motion != nil && d.rule.preview() && !d.fork() {
-			r.takeBackSlug(&d.candidate, d.repo, d.branch)
+		if d.stack != "" {
+			r.takeBackSlug(&d.candidate, "")
+		} else {
+			r.takeBackSlug(&d.candidate, d.repo.ID)
 		}
 	}
 
 	for _, e := range environments {
+		// This comes first, so that abandoned branches cost no look-ups.
+		r.expire(e)
 		for _, d := range e.members {
 			k.judgeFiles(r, d)
 		}
-		r.expire(e)
 		r.place(e, c.matching[e.rule])
 		for _, d := range e.members {
 			if !e.rule.preview() {
@@ -119,6 +122,8 @@ func (d *deployment) part() string { return cmp.Or(d.stack, d.branch) }
 
 func (d *deployment) fork() bool { return d.pull != nil && d.pull.Fork }
 
+func (d *deployment) hasStackBranch() bool { return d.repo.Branch(d.stack) != nil }
+
 // judgeFiles applies the path keys. A row that stays on its last good commit passes no further gate.
 func (k *environmentsKeys) judgeFiles(r *run, d *deployment) {
 	if d.why != nil || d.motion == nil {
@@ -132,13 +137,16 @@ func (k *environmentsKeys) judgeFiles(r *run, d *deployment) {
 
 // admitWhole keeps a new stack back until every service in it can start.
 func (e *environment) admitWhole() {
-	if !e.rule.Stack || e.running() {
+	if !e.rule.Stack || !e.alive() {
 		return
 	}
-	if !slices.ContainsFunc(e.members, func(d *deployment) bool { return d.branch == d.stack && d.why == nil }) {
+	if !slices.ContainsFunc(e.members, func(d *deployment) bool { return d.hasStackBranch() && (d.why == nil || d.why.code != codeFiltered) }) {
 		// The default branches alone make no stack.
-		i := slices.IndexFunc(e.members, func(d *deployment) bool { return d.branch == d.stack })
-		e.refuse(refuse(e.members[i].why.code, "%s: %s", e.members[i].repo.Path, e.members[i].why))
+		d := e.members[slices.IndexFunc(e.members, (*deployment).hasStackBranch)]
+		e.refuse(refuse(d.why.code, "%s: %s", d.repo.Path, d.why))
+	}
+	if e.running() {
+		return
 	}
 	for _, d := range e.members {
 		if d.why != nil && d.why.code != codeFiltered {
@@ -153,10 +161,11 @@ func (r *run) slugOf(d *deployment) string {
 	switch {
 	case d.slug != "":
 	case d.stack != "":
-		d.slug = r.slug("", d.stack, nil)
+		d.slug = r.slug(r.slugOwner("", d.stack), d.stack, nil)
 	case d.fork():
 		// A stranger chooses a fork's branch name, and must not get the host or namespace of one of ours by it.
-		d.slug = "pr-" + strconv.Itoa(d.pull.Number)
+		owner := facts.Subject{Kind: facts.OfPull, Forge: r.source.Forge, Repo: d.repo.ID, Name: d.subject.Name}
+		d.slug = r.slug(owner, "pr-"+owner.Name, d.repo)
 	default:
 		d.slug = r.branchSlug(d.repo, d.branch)
 	}

@@ -1,6 +1,7 @@
 package generators
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -42,10 +43,14 @@ type cloneProtocol string
 
 // UnmarshalNode implements document.Unmarshaler.
 func (p *cloneProtocol) UnmarshalNode(node *document.Node) error {
-	if node.Kind != document.Scalar || !slices.Contains([]string{"", "ssh", "https"}, node.Text) {
-		return fmt.Errorf("%q is neither ssh nor https", node.Text)
+	var text string
+	if err := document.Decode(node, &text); err != nil {
+		return err
 	}
-	*p = cloneProtocol(node.Text)
+	if !slices.Contains([]string{"", "ssh", "https"}, text) {
+		return fmt.Errorf("%q is neither ssh nor https", text)
+	}
+	*p = cloneProtocol(text)
 	return nil
 }
 
@@ -76,6 +81,9 @@ func (f *repoFilter) refuseLabels(repo *facts.Repo) *refusal {
 	if f.LabelMatch.Regexp == nil || slices.ContainsFunc(repo.Labels, f.LabelMatch.MatchString) {
 		return nil
 	}
+	if repo.Incomplete != "" && len(repo.Labels) == 0 {
+		return refuse(codeUnreadable, "its topics are not known")
+	}
 	return refuse(codeFiltered, "labelMatch %q matches none of its topics %q", f.LabelMatch, repo.Labels)
 }
 
@@ -99,6 +107,19 @@ func (f *repoFilter) refuseRepo(repo *facts.Repo) *refusal {
 	return nil
 }
 
+// excludeRepo leaves out a repository that refuseRepo has refused.
+func (r *run) excludeRepo(repo *facts.Repo, why *refusal) {
+	if why.code == codeUnreadable {
+		r.skipIncomplete(repo, "the topics of ")
+	} else {
+		r.exclude(repo.Path, "", why)
+	}
+}
+
+func (r *run) skipIncomplete(repo *facts.Repo, what string) {
+	r.skip(repo, what+repo.Path, cmp.Or(repo.Fault, &facts.Fault{Text: repo.Incomplete}), repo.Founding)
+}
+
 // refuseFiles judges a commit by pathsExist and pathsDoNotExist. The code codeUnreadable means that it cannot tell.
 func (r *run) refuseFiles(f *repoFilter, repo *facts.Repo, sha string) *refusal {
 	var unread *refusal
@@ -118,19 +139,20 @@ func (r *run) refuseFiles(f *repoFilter, repo *facts.Repo, sha string) *refusal 
 
 // lastGood settles a refusal for a candidate at a commit. When we cannot tell, a running row stays where it is.
 func (c *candidate) lastGood(sha string, why *refusal) (string, *refusal) {
-	switch {
-	case why == nil || why.code != codeUnreadable || !c.running():
+	if why == nil || why.code != codeUnreadable || !c.running() {
 		return sha, why
-	case c.claim != nil && c.claim.SHA != "":
-		return c.claim.SHA, nil
 	}
-	return sha, nil
+	return cmp.Or(c.lastGiven().SHA, sha), nil
 }
 
 // readable reports whether we have ever read the branches of a repository that the query matches.
 func (r *run) readable(repo *facts.Repo) bool {
 	if !repo.Read {
 		r.skip(repo, "repository "+repo.Path, repo.Fault, repo.Founding)
+		return false
+	}
+	if repo.Incomplete != "" && repo.DefaultBranch == "" && len(repo.Branches) > 0 {
+		r.skipIncomplete(repo, "the default branch of ")
 		return false
 	}
 	r.warnStale(repo, "repository "+repo.Path, repo.Fault)

@@ -21,6 +21,9 @@ func (k *environmentsKeys) holdFixed(r *run, d *deployment) {
 	if last == nil || !d.lost && d.claim == nil {
 		return
 	}
+	if last.Path == "" && refused != nil && r.matchedElsewhere(d.id) {
+		return
+	}
 	reason := k.accident(d, last, refused)
 	if reason == "" {
 		return
@@ -31,7 +34,7 @@ func (k *environmentsKeys) holdFixed(r *run, d *deployment) {
 	}
 	held := cmp.Or(last.Held, facts.At(r.Now))
 	h := facts.Hold{
-		ID:      facts.HoldID("environment", r.Set, d.id, strconv.FormatInt(int64(last.Since), 10)),
+		ID:      facts.HoldID("environment", r.Set, d.id, last.SHA, strconv.FormatInt(int64(last.Since), 10)),
 		Subject: fmt.Sprintf("environment %s of %s", cmp.Or(d.name, d.rule.Name), d.repo.Path),
 		Reason:  reason, Since: held.Time(), Until: r.source.HoldUntil(held.Time()), Source: r.source.Name,
 	}
@@ -41,6 +44,19 @@ func (k *environmentsKeys) holdFixed(r *run, d *deployment) {
 	d.why, d.held, d.waiting = nil, held, "held: "+reason
 	d.branch, d.sha, d.image, d.matchedAsPath = cmp.Or(last.Branch, d.branch), last.SHA, last.Image, last.Path
 	r.warn("%s is held: %s", h.Subject, reason)
+}
+
+// matchedElsewhere reports whether another query of the set gives a fixed environment. After a loss of state each
+// query holds those of the others, until they have asked too.
+func (r *run) matchedElsewhere(id string) bool {
+	if ledgers := r.snap.Ledgers.Get(r.Set); ledgers != nil {
+		for _, ledger := range ledgers.ByKey {
+			if claim := ledger.Claims[id]; claim != nil && claim.Path != "" {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // accident says what befell a fixed environment, or is empty when it leaves because the query says so.

@@ -2,6 +2,7 @@ package generators
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 // identify finds each candidate's claim, name and Application. Where the state has no name for a live Application,
 // the name is taken back from it.
 func (r *run) identify(candidates []*candidate) {
-	var stamped, nameless []*candidate
+	var stamped, unknown []*candidate
 	for _, c := range candidates {
 		c.name, c.claim, c.app = r.names.of(facts.ScopeApp, c.id), r.set.claims[c.id], r.set.byID[c.id]
 		switch {
@@ -20,11 +21,12 @@ func (r *run) identify(candidates []*candidate) {
 			c.app = r.set.byName[c.name]
 		case c.name == "" && c.app != nil:
 			stamped = append(stamped, c)
-		case c.name == "" && len(r.set.byName) > 0:
-			nameless = append(nameless, c)
+		case c.name == "":
+			unknown = append(unknown, c)
 		}
 		c.lost = c.app != nil && c.claim == nil && (c.name == "" || r.set.fresh)
 	}
+	stamped = append(stamped, r.adopt(unknown, stamped)...)
 
 	slices.SortFunc(stamped, compareCandidates)
 	seen := make([]sighting, len(stamped))
@@ -34,16 +36,75 @@ func (r *run) identify(candidates []*candidate) {
 	for i, name := range undecorate(seen) {
 		r.takeBack(stamped[i], stamped[i].app, name)
 	}
+	if len(r.set.byName) > 0 {
+		r.matchByName(unknown)
+	}
+}
 
-	// A hashed name fits only one candidate, so those go first and leave the plain name to its true owner.
-	slices.SortFunc(nameless, compareCandidates)
-	for _, choice := range []int{1, 0} {
-		for _, c := range nameless {
-			if name := c.wish().Choice(choice); c.name == "" && r.set.byName[name] != nil {
-				r.takeBack(c, r.set.byName[name], name)
+// matchByName finds the Applications that have no offshoot/id. Look-alikes want one plain name, so the surer matches
+// go first: a hashed name, which fits only one candidate, then a plain one on the candidate's branch or commit.
+func (r *run) matchByName(candidates []*candidate) {
+	slices.SortFunc(candidates, compareCandidates)
+	for _, pass := range []struct {
+		choice   int
+		deployed bool
+	}{{1, false}, {0, true}, {0, false}} {
+		for _, c := range candidates {
+			if c.name != "" {
+				continue
+			}
+			name := c.wish().Choice(pass.choice)
+			if app := r.set.byName[name]; app != nil && (!pass.deployed || c.deployedBy(app)) {
+				r.takeBack(c, app, name)
 			}
 		}
 	}
+}
+
+// adopt gives unknown candidates the Applications that carry an earlier ID of theirs, and returns those candidates.
+// An ID holds the first name of a cluster or a default branch, which only our state ties to the present one.
+func (r *run) adopt(unknown, stamped []*candidate) (adopted []*candidate) {
+	if len(unknown) == 0 {
+		return nil
+	}
+	matched := make(map[string]bool, len(stamped))
+	for _, c := range stamped {
+		matched[c.id] = true
+	}
+	orphans := map[string]*facts.Application{}
+	for id, app := range r.set.byID {
+		if matched[id] || app.Deleting || r.names.of(facts.ScopeApp, id) != "" {
+			continue
+		}
+		if now := r.presentID(app); orphans[now] == nil || compareApps(app, orphans[now]) < 0 {
+			orphans[now] = app
+		}
+	}
+	for _, c := range unknown {
+		if app := orphans[c.id]; app != nil {
+			c.app, adopted = app, append(adopted, c)
+		}
+	}
+	return adopted
+}
+
+// presentID returns the ID that an Application's row has now, if its cluster or default branch has been renamed.
+func (r *run) presentID(app *facts.Application) string {
+	subject, ok := facts.ParseSubject(app.ID)
+	if !ok {
+		return ""
+	}
+	if subject.Cluster != "" && r.cluster(subject.Cluster) == nil {
+		if cluster := r.destination(app); cluster != nil {
+			subject.Cluster = cluster.Key
+		}
+	}
+	if repo := r.source.Repo(subject.Repo); repo != nil && subject.Kind == facts.OfBranch && !repo.HasBranchKey(subject.Name) {
+		if b := repo.Branch(repo.DefaultBranch); b != nil && (app.TargetRevision == b.Name || cmp.Or(app.SHA, app.TargetRevision) == b.SHA) {
+			subject.Name = b.Key()
+		}
+	}
+	return subject.ID()
 }
 
 func (r *run) takeBack(c *candidate, app *facts.Application, name string) {
@@ -53,10 +114,43 @@ func (r *run) takeBack(c *candidate, app *facts.Application, name string) {
 	}
 }
 
-// takeBackSlug restores the slug of a branch that, by its Application's plain name, came before any look-alike.
-func (r *run) takeBackSlug(c *candidate, repo *facts.Repo, branch string) {
-	if c.lost && c.name == c.wish().Choice(0) {
-		r.slug(repo.ID, branch, nil)
+// takeBackFromOtherSets names candidates after the Applications that other sets have of them. A subject has one name
+// in all sets, so after a loss of state the set that asks first must not rename what the others run.
+func (r *run) takeBackFromOtherSets(candidates []*candidate) {
+	owners, seen := map[string][]*candidate{}, map[string][]sighting{}
+	for _, c := range candidates {
+		if c.name != "" {
+			continue
+		}
+		for _, app := range r.fleet().byID[c.id] {
+			owners[app.Set], seen[app.Set] = append(owners[app.Set], c), append(seen[app.Set], sighting{c.wish(), app.Name})
+		}
+	}
+	for _, set := range slices.Sorted(maps.Keys(seen)) {
+		for i, name := range undecorate(seen[set]) {
+			if c := owners[set][i]; c.name == "" && name != "" && !r.names.taken(facts.ScopeApp, name) {
+				c.name = r.names.claim(facts.Name{Scope: facts.ScopeApp, Owner: c.id, Value: name})
+			}
+		}
+	}
+}
+
+// takeBackSlug restores the slug of a branch, or with an empty repo of a stack, as far as its Application's name tells
+// whether it came before or after a look-alike. Hosts are made of slugs.
+func (r *run) takeBackSlug(c *candidate, repo string) {
+	if !c.lost || c.subject.Kind != facts.OfBranch {
+		return
+	}
+	owner, wish := r.slugOwner(repo, c.ref), c.wish()
+	scope, slug := slugScope(owner), slugWish(c.ref)
+	switch {
+	case r.names.of(scope, owner.ID()) != "":
+	case strings.HasSuffix(c.name, "-"+slug.Base) || !wish.Cut() && c.name == wish.Choice(0):
+		r.slug(owner, c.ref, nil)
+	case !wish.Cut() && c.name == wish.Choice(1) && !r.names.taken(facts.ScopeApp, wish.Choice(0)) &&
+		len(r.fleet().byName[wish.Choice(0)]) == 0 && !r.names.taken(scope, slug.Choice(1)):
+		// The look-alike has gone since.
+		r.names.claim(facts.Name{Scope: scope, Owner: owner.ID(), Value: slug.Choice(1)})
 	}
 }
 
@@ -68,23 +162,28 @@ type sighting struct {
 
 // undecorate returns the names that we must have given for the live ones to come out, and "" where none can be told.
 // A template may put text around our name, as in "{{ .appName }}-db". Were that text taken for part of the name, it
-// would be added twice and the Application made anew. It is whatever most Applications of the set have in common.
+// would be added twice and the Application made anew. It is what every Application of the set has around its name:
+// text that only some have comes from a repository's earlier name.
 func undecorate(seen []sighting) []string {
 	type frame struct{ before, after string }
-	votes := map[frame]int{}
+	frames := map[frame]bool{}
 	for _, s := range seen {
 		for _, choice := range []int{1, 0} {
 			if before, after, ok := strings.Cut(s.live, s.wish.Choice(choice)); ok {
-				votes[frame{before, after}]++
+				frames[frame{before, after}] = true
 				break
 			}
 		}
 	}
 	var best frame
-	for f, n := range votes {
-		if cmp.Or(cmp.Compare(votes[best], n), strings.Compare(f.before+"/"+f.after, best.before+"/"+best.after)) < 0 &&
-			n > votes[frame{}] {
+	for _, f := range slices.SortedFunc(maps.Keys(frames), func(a, b frame) int {
+		return cmp.Or(cmp.Compare(len(a.before+a.after), len(b.before+b.after)), strings.Compare(a.before, b.before), strings.Compare(a.after, b.after))
+	}) {
+		if !slices.ContainsFunc(seen, func(s sighting) bool {
+			return !strings.HasPrefix(s.live, f.before) || !strings.HasSuffix(s.live, f.after)
+		}) {
 			best = f
+			break
 		}
 	}
 	names := make([]string, len(seen))

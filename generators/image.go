@@ -1,6 +1,7 @@
 package generators
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -43,7 +44,7 @@ func (g *imageGate) host() string {
 }
 
 func (g *imageGate) validate(u *rule) error {
-	if err := errors.Join(u.checkVariables("image.name", g.Name, patternVariables), u.checkVariables("image.tag", g.Tag, tagVariables)); err != nil {
+	if err := cmp.Or(u.checkVariables("image.name", g.Name, patternVariables), u.checkVariables("image.tag", g.Tag, tagVariables)); err != nil {
 		return err
 	}
 	sample := func(string) string { return "x" }

@@ -16,7 +16,7 @@ func (r *run) expire(e *environment) {
 	}
 	var start facts.Instant
 	for _, d := range e.members {
-		if d.stack == "" || d.branch == d.stack {
+		if d.stack == "" || d.hasStackBranch() {
 			start = max(start, d.clockStart())
 		}
 	}
@@ -38,9 +38,12 @@ func (d *deployment) clockStart() facts.Instant {
 	switch {
 	case m.Dated == 0:
 		return m.Moved
-	case d.claim != nil && d.claim.Clock >= m.Moved:
-		return m.Moved
-	case d.app != nil && facts.At(d.app.Created) < m.Moved:
+	case d.claim != nil && d.claim.Clock != 0:
+		// The first answer has settled it. An Application's age is known only to the second, and by another clock.
+		if d.claim.Clock >= m.Moved {
+			return m.Moved
+		}
+	case d.app != nil && !d.app.Deleting && facts.At(d.app.Created) < m.Moved:
 		return m.Moved
 	}
 	return m.Dated

@@ -84,7 +84,7 @@ const (
 )
 
 func branchRank(branch string) int {
-	if naming.Valid(branch, naming.MaxLabel) {
+	if naming.Label(branch) == branch {
 		return rankVerbatim
 	}
 	return rankOther
@@ -104,6 +104,7 @@ func compareCandidates(a, b *candidate) int {
 
 // christen gives a name to each candidate that has none. It follows identify, and takes only those that get a row.
 func (r *run) christen(candidates []*candidate) {
+	r.takeBackFromOtherSets(candidates)
 	var nameless []*candidate
 	for _, c := range candidates {
 		if c.name == "" {
@@ -113,10 +114,19 @@ func (r *run) christen(candidates []*candidate) {
 	slices.SortFunc(nameless, compareCandidates)
 	for _, c := range nameless {
 		name := firstFree(c.wish(), func(name string) bool {
-			return !r.names.taken(facts.ScopeApp, name) && !slices.ContainsFunc(r.fleet().byName[name], r.foreignTo(c))
+			return !slices.ContainsFunc(r.names.holdersOf(facts.ScopeApp, name), c.differsFrom) &&
+				!slices.ContainsFunc(r.fleet().byName[name], r.foreignTo(c))
 		})
 		c.name = r.names.claim(facts.Name{Scope: facts.ScopeApp, Owner: c.id, Value: name})
 	}
+}
+
+// differsFrom reports whether an ID is of another subject. A new appName pattern changes only the variant, and must
+// not make an Application anew when it gives the name that this has.
+func (c *candidate) differsFrom(id string) bool {
+	other, _ := facts.ParseSubject(id)
+	other.Variant = c.subject.Variant
+	return id != c.id && other != c.subject
 }
 
 // foreignTo tells the Applications that stand for something else than c. Argo CD would overwrite one whose name a
@@ -127,35 +137,50 @@ func (r *run) foreignTo(c *candidate) func(*facts.Application) bool {
 		case app == c.app:
 			return false
 		case app.ID != "":
-			return app.ID != c.id
+			return c.differsFrom(app.ID)
 		}
 		// Without an asking set, any set's Application may be the row's own.
 		mine := r.Set == "" && app.Set != ""
-		return !mine && (app.TargetRevision == "" || app.TargetRevision != c.ref && app.TargetRevision != c.head)
+		return !mine && !c.deployedBy(app)
 	}
 }
 
-func slugScope(forge, repo string) string { return "slug/" + forge + "/" + repo }
+// deployedBy reports whether an Application is on the candidate's branch or commit.
+func (c *candidate) deployedBy(app *facts.Application) bool {
+	return app.TargetRevision != "" && (app.TargetRevision == c.ref || app.TargetRevision == c.head)
+}
 
-// branchSlug returns a branch's slug, which is unique in its repository. A branch whose name is a valid label is its
-// own slug, and needs no claim, unless another branch had that slug first.
+// branchSlug returns a branch's slug, which is unique in its repository.
 func (r *run) branchSlug(repo *facts.Repo, branch string) string {
-	return r.slug(repo.ID, branch, func(slug string) bool { return slug != branch && repo.Branch(slug) != nil })
+	return r.slug(r.slugOwner(repo.ID, branch), branch, repo)
 }
 
-// slug returns the slug of a branch of one repository or, with an empty repo, of a stack.
-func (r *run) slug(repo, branch string, reserved func(slug string) bool) string {
-	scope := slugScope(r.source.Forge, repo)
-	owner := facts.Subject{Kind: facts.OfBranch, Forge: r.source.Forge, Repo: repo, Name: branch}.ID()
-	if slug := r.names.of(scope, owner); slug != "" {
+// slugOwner stands for a branch of one repository or, with an empty repo, for a stack.
+func (r *run) slugOwner(repo, branch string) facts.Subject {
+	return facts.Subject{Kind: facts.OfBranch, Forge: r.source.Forge, Repo: repo, Name: branch}
+}
+
+func slugScope(owner facts.Subject) string { return "slug/" + owner.Forge + "/" + owner.Repo }
+
+func slugWish(text string) naming.Wish {
+	return naming.Wish{Base: naming.Label(text), Seed: text, Limit: naming.MaxLabel}
+}
+
+// slug returns the owner's slug, made of text. A branch whose name is a label is its own slug and needs no claim,
+// unless another had that slug first. So a new slug keeps clear of the names of the other branches of repo, if given.
+func (r *run) slug(owner facts.Subject, text string, repo *facts.Repo) string {
+	scope, id := slugScope(owner), owner.ID()
+	if slug := r.names.of(scope, id); slug != "" {
 		return slug
 	}
-	wish := naming.Wish{Base: naming.Label(branch), Seed: branch, Limit: naming.MaxLabel}
-	slug := firstFree(wish, func(slug string) bool { return !r.names.taken(scope, slug) && (reserved == nil || !reserved(slug)) })
-	if slug == branch && repo != "" {
+	own := func(slug string) bool { return owner.Kind == facts.OfBranch && owner.Repo != "" && slug == owner.Name }
+	slug := firstFree(slugWish(text), func(slug string) bool {
+		return !r.names.taken(scope, slug) && (own(slug) || repo == nil || repo.Branch(slug) == nil)
+	})
+	if own(slug) {
 		return slug
 	}
-	return r.names.claim(facts.Name{Scope: scope, Owner: owner, Value: slug})
+	return r.names.claim(facts.Name{Scope: scope, Owner: id, Value: slug})
 }
 
 // sharedNamespace is the holder of every namespace that an operator chose, and that no branch name had a part in.

@@ -34,8 +34,18 @@ func (r *run) assignNamespaces(deployments []*deployment) {
 		}
 	}
 	slices.SortFunc(fresh, func(a, b *deployment) int { return compareCandidates(&a.candidate, &b.candidate) })
+	shares := make(map[string]string, len(fresh))
 	for _, d := range fresh {
-		r.claimNamespace(d, firstFree(r.spaceWish(d), func(namespace string) bool { return r.mayEnter(d, namespace) }))
+		shares[d.id] = d.spaceShare()
+	}
+	for _, d := range fresh {
+		wish := r.spaceWish(d)
+		namespace := wish.Choice(1)
+		// Rows that share a namespace stay together in a hashed one, even when the plain one has come free.
+		if !slices.Contains(r.names.holdersOf(facts.ScopeNamespace, namespace), shares[d.id]) || !r.mayEnter(d, namespace, shares) {
+			namespace = firstFree(wish, func(namespace string) bool { return r.mayEnter(d, namespace, shares) })
+		}
+		r.claimNamespace(d, namespace)
 	}
 }
 
@@ -87,9 +97,10 @@ func (r *run) spaceWish(d *deployment) naming.Wish {
 	return wish
 }
 
-// mayEnter reports whether a row that is new to a namespace may have it.
-func (r *run) mayEnter(d *deployment, namespace string) bool {
-	share, holders := d.spaceShare(), r.names.holdersOf(facts.ScopeNamespace, namespace)
+// mayEnter reports whether a row that is new to a namespace may have it. shares holds, by ID, the
+// spaceShare of all such rows.
+func (r *run) mayEnter(d *deployment, namespace string, shares map[string]string) bool {
+	share, holders := shares[d.id], r.names.holdersOf(facts.ScopeNamespace, namespace)
 	chosen := d.rule.Namespace.String() == namespace
 	if d.rule.preview() && !chosen && (namespace == "default" || namespace == r.argoNamespace()) {
 		return false
@@ -103,7 +114,7 @@ func (r *run) mayEnter(d *deployment, namespace string) bool {
 		return !slices.ContainsFunc(holders, func(holder string) bool { return holder != share })
 	}
 	return !slices.ContainsFunc(r.fleet().byNamespace[namespace], func(app *facts.Application) bool {
-		return app != d.app && app.ID != d.id
+		return app != d.app && shares[app.ID] != share
 	})
 }
 
@@ -151,6 +162,11 @@ func (r *run) addSpaceLabels(merged spaceLabels, key spaceKey, labels map[string
 // ownership returns the metadata by which Argo CD takes a namespace for part of the row's Application, and deletes
 // it along with that. It is withheld while anything else is in the namespace.
 func (r *run) ownership(d *deployment, labels map[string]string) metadata {
+	if !strings.HasPrefix(d.space, naming.Label(d.rule.Namespace.Prefix())) {
+		// The fixed text is what shows that a namespace is for previews. One taken back from an Application may lack it.
+		r.warn("%s does not own its namespace %s, which the pattern did not make", d.name, d.space)
+		return metadata{orNoEntries(labels), noEntries}
+	}
 	share := d.spaceShare()
 	others := slices.ContainsFunc(r.names.holdersOf(facts.ScopeNamespace, d.space), func(holder string) bool { return holder != share }) ||
 		slices.ContainsFunc(r.fleet().byNamespace[d.space], func(app *facts.Application) bool {
@@ -178,7 +194,7 @@ func (r *run) ownership(d *deployment, labels map[string]string) metadata {
 		owned.Annotations["argocd.argoproj.io/installation-id"] = settings.InstallationID
 	}
 	// The default is the label up to Argo CD 2.14 and the annotation from 3.0, so without a setting both are given.
-	if settings.TrackingMethod != "annotation" && len(instance) <= naming.MaxLabel {
+	if !strings.HasPrefix(settings.TrackingMethod, "annotation") && len(instance) <= naming.MaxLabel {
 		owned.Labels[cmp.Or(settings.InstanceLabel, "app.kubernetes.io/instance")] = instance
 	}
 	return owned

@@ -109,8 +109,8 @@ func (r *run) openPulls(repo *facts.Repo) []facts.Pull {
 }
 
 // pullCandidate is named REPO-pr-NUMBER.
-func (r *run) pullCandidate(repo *facts.Repo, pull *facts.Pull, cluster string) candidate {
-	subject := facts.Subject{Kind: facts.OfPull, Forge: r.source.Forge, Repo: repo.ID, Name: strconv.Itoa(pull.Number), Cluster: cluster}
+func (r *run) pullCandidate(repo *facts.Repo, pull *facts.Pull) candidate {
+	subject := facts.Subject{Kind: facts.OfPull, Forge: r.source.Forge, Repo: repo.ID, Name: strconv.Itoa(pull.Number)}
 	return candidate{
 		subject: subject, id: subject.ID(), rank: rankVerbatim, ref: pull.Branch, head: pull.SHA,
 		base: func() (string, string) { return naming.Label(repo.Path) + "-pr-" + subject.Name, "" },
@@ -128,7 +128,7 @@ func (k *pullsKeys) generate(r *run) {
 	var candidates []*candidate
 	for _, repo := range r.source.Repos {
 		if why := k.refuseRepo(repo); why != nil {
-			r.exclude(repo.Path, "", why)
+			r.excludeRepo(repo, why)
 			continue
 		}
 		pulls := r.openPulls(repo)
@@ -137,7 +137,7 @@ func (k *pullsKeys) generate(r *run) {
 				r.exclude(repo.Path, pulls[i].Branch, why)
 				continue
 			}
-			m := &match{candidate: r.pullCandidate(repo, &pulls[i], ""), repo: repo, pull: &pulls[i]}
+			m := &match{candidate: r.pullCandidate(repo, &pulls[i]), repo: repo, pull: &pulls[i]}
 			found, candidates = append(found, m), append(candidates, &m.candidate)
 		}
 	}

@@ -1,6 +1,7 @@
 package generators
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -169,7 +170,7 @@ func (u *rule) validateKind() error {
 }
 
 func (u *rule) validatePatterns() error {
-	err := errors.Join(
+	err := cmp.Or(
 		u.checkPattern("appName", u.AppName, "-"),
 		u.checkPattern("namespace", u.Namespace, "-"),
 		u.checkPattern("host", u.Host, "-."))

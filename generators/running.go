@@ -81,16 +81,20 @@ func compareApps(a, b *facts.Application) int {
 
 // fleetView indexes the Applications of all sets, and of none.
 type fleetView struct {
-	byName, byNamespace map[string][]*facts.Application
+	// byID has only those of other sets whose name our state lacks.
+	byID, byName, byNamespace map[string][]*facts.Application
 }
 
 // fleet builds that index on first use: only a new name needs it.
 func (r *run) fleet() *fleetView {
 	if r.names.fleet == nil {
 		r.res.basis.everything = true
-		f := &fleetView{map[string][]*facts.Application{}, map[string][]*facts.Application{}}
+		f := &fleetView{map[string][]*facts.Application{}, map[string][]*facts.Application{}, map[string][]*facts.Application{}}
 		for _, apps := range r.snap.Apps {
 			for _, app := range apps.ByKey.All() {
+				if app.ID != "" && app.Set != r.Set && r.snap.Names.Of(facts.ScopeApp, app.ID) == nil {
+					f.byID[app.ID] = append(f.byID[app.ID], app)
+				}
 				f.byName[app.Name] = append(f.byName[app.Name], app)
 				f.byNamespace[app.DestNamespace] = append(f.byNamespace[app.DestNamespace], app)
 			}

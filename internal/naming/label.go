@@ -60,13 +60,20 @@ type Wish struct {
 	Limit int
 }
 
+// Cut reports whether the wish is too long to be granted as it is.
+func (w Wish) Cut() bool { return len(w.Base)+len(w.tail()) > w.Limit }
+
+func (w Wish) tail() string {
+	if w.Suffix == "" {
+		return ""
+	}
+	return "-" + w.Suffix
+}
+
 // Choice returns the wish's nth name. The first has a hash only when it is cut, and all later ones have.
 func (w Wish) Choice(n int) string {
-	tail := ""
-	if w.Suffix != "" {
-		tail = "-" + w.Suffix
-	}
-	if len(w.Base)+len(tail) <= w.Limit {
+	tail := w.tail()
+	if !w.Cut() {
 		if n == 0 {
 			return w.Base + tail
 		}
