@@ -88,20 +88,24 @@ func (k *environmentsKeys) generate(r *run) {
 			if !e.rule.preview() {
 				k.holdFixed(r, d)
 			}
-			r.gate(d)
+			r.gate(d, &k.repoFilter)
 		}
 		e.admitWhole()
 	}
 	r.limit(environments)
 
+	var absent []*deployment
 	all = slices.DeleteFunc(all, func(d *deployment) bool {
+		if d.why != nil && !d.rule.preview() {
+			absent = append(absent, d)
+		}
 		if d.why != nil && d.why != unmentioned {
 			r.exclude(d.repo.Path, d.part(), d.why.within(d.rule.Name))
 		}
 		return d.why != nil
 	})
 	r.christen(candidatesOf(all))
-	r.assignNamespaces(all)
+	r.assignNamespaces(all, absent)
 	k.giveRows(r, all)
 	r.explainAbsence()
 }

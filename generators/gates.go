@@ -12,7 +12,7 @@ import (
 
 // gate moves a row to the newest commit seen whose CI passed and whose image exists. Gates admit and advance, and
 // never remove: a running row that finds nothing newer stays as it is.
-func (r *run) gate(d *deployment) {
+func (r *run) gate(d *deployment, files *repoFilter) {
 	u := d.rule
 	if d.why != nil || d.motion == nil || u.Image == nil && !u.RequireChecks {
 		return
@@ -36,6 +36,10 @@ func (r *run) gate(d *deployment) {
 	var blocker *refusal
 	for _, sha := range commits {
 		image, why := r.pass(d, sha, last)
+		if why == nil && sha != d.head && (last == nil || sha != last.SHA) {
+			// So far the path keys have judged only the head.
+			why = r.refuseFiles(files, d.repo, sha)
+		}
 		if why == nil {
 			d.sha, d.image, d.waiting = sha, image, blocker.String()
 			return

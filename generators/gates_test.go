@@ -140,3 +140,18 @@ func TestGates_stateLostWithoutAnnotations_askTheRegistryOrGiveNoAnswer(t *testi
 	w.release(w.wantNoAnswer("does not tell which commit and image it runs")[0].ID)
 	w.want("sha")
 }
+
+func TestGates_earlierCommit_mustPassThePathKeysToo(t *testing.T) {
+	w := newWorld(t, imageQuery("tag: '{sha}'")+", pathsExist: [chart]")
+	w.build("api", w.push("api@x"))
+	b := w.push("api@x")
+	w.files[b] = []string{"chart"}
+	w.wantExcluded("api@x", codeWaitingImage, b)
+	w.files[w.push("api@x")] = []string{"chart"}
+	w.build("api", b)
+	w.want("sha", b)
+
+	w.build("api", w.push("api@x"))
+	w.files[w.push("api@x")] = []string{"chart"}
+	w.want("sha", b)
+}

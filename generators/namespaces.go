@@ -10,8 +10,9 @@ import (
 	"github.com/offshoot/offshoot/internal/naming"
 )
 
-// assignNamespaces gives each row the namespace that it has claimed, or else runs in, or else a new one.
-func (r *run) assignNamespaces(deployments []*deployment) {
+// assignNamespaces gives each row the namespace that it has claimed, or else runs in, or else a new one. absent
+// holds the fixed environments that get no row.
+func (r *run) assignNamespaces(deployments, absent []*deployment) {
 	var lost, fresh []*deployment
 	for _, d := range deployments {
 		switch d.space = r.names.of(facts.ScopeNamespace, d.spaceOwner()); {
@@ -38,15 +39,35 @@ func (r *run) assignNamespaces(deployments []*deployment) {
 	for _, d := range fresh {
 		shares[d.id] = d.spaceShare()
 	}
+	var kept map[string]bool
+	if len(fresh) > 0 {
+		kept = r.keptNamespaces(absent)
+	}
 	for _, d := range fresh {
 		wish := r.spaceWish(d)
+		free := func(namespace string) bool {
+			intrudes := kept[namespace] && d.rule.preview() && shares[d.id] != sharedNamespace
+			return r.mayEnter(d, namespace, shares) && (!intrudes || r.names.taken(facts.ScopeNamespace, namespace))
+		}
 		namespace := wish.Choice(1)
 		// Rows that share a namespace stay together in a hashed one, even when the plain one has come free.
-		if !slices.Contains(r.names.holdersOf(facts.ScopeNamespace, namespace), shares[d.id]) || !r.mayEnter(d, namespace, shares) {
-			namespace = firstFree(wish, func(namespace string) bool { return r.mayEnter(d, namespace, shares) })
+		if !slices.Contains(r.names.holdersOf(facts.ScopeNamespace, namespace), shares[d.id]) || !free(namespace) {
+			namespace = firstFree(wish, free)
 		}
 		r.claimNamespace(d, namespace)
 	}
+}
+
+// keptNamespaces returns the namespaces that fixed environments will enter, whoever is there, once their branch is
+// pushed or their gates open. A pattern with {branch} is left out: filling it would claim a slug.
+func (r *run) keptNamespaces(absent []*deployment) map[string]bool {
+	kept := map[string]bool{}
+	for _, d := range absent {
+		if ns := d.rule.Namespace; ns.set() && !ns.usesBranch() {
+			kept[r.spaceWish(d).Choice(0)] = true
+		}
+	}
+	return kept
 }
 
 // spaceOwner is the key of a row's claim on its namespace. Another pattern makes another claim.

@@ -112,3 +112,14 @@ func TestOwnNamespace_decoratedName_isWhatTracks(t *testing.T) {
 	w.serve()
 	w.want("namespaceMetadata.labels", `{"app.kubernetes.io/instance":"api-a-db"}`)
 }
+
+func TestNamespace_ofAFixedEnvironmentThatHasNoRowYet_isKeptForIt(t *testing.T) {
+	for _, rule := range []string{"branch: develop", "requireChecks: true"} {
+		w := newRules(t, "{name: p, branchMatch: ^stage}, {name: s, clusters: env=dev, namespace: '{repository}-stage', "+rule+"}")
+		main := w.push("api@stage", "api@main")
+		w.want("appName namespace", "api-stage api-stage-#")
+		w.checks[main] = passed
+		w.push("api@develop")
+		w.want("appName namespace", "api-s-dev api-stage", "api-stage api-stage-#")
+	}
+}

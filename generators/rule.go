@@ -46,6 +46,22 @@ type rule struct {
 	RequireChecks bool              `key:"requireChecks"`
 }
 
+// UnmarshalNode implements document.Unmarshaler. An empty value counts as absent elsewhere, but here that would turn
+// a rule for previews into a fixed environment on every cluster.
+func (u *rule) UnmarshalNode(node *document.Node) error {
+	type keys rule
+	if err := document.Decode(node, (*keys)(u)); err != nil || u.preview() {
+		return err
+	}
+	node, err := node.Expand()
+	for _, f := range node.Fields {
+		if all := map[string]string{"branchMatch": `"."`, "pullRequests": "{}"}[f.Key]; all != "" {
+			return &document.Error{Line: f.Line, Path: f.Key, Message: "is empty: write " + all + " for all, or leave the key out for a fixed environment"}
+		}
+	}
+	return err
+}
+
 const (
 	placeAll = "all"
 	placeOne = "one"
