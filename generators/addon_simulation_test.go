@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	addonSimNames = "abcde"
-	addonSimWaves = 3
-	addonSimSoak  = 2 * time.Minute
+	addonSimNames    = "abcde"
+	addonSimClusters = 50
+	addonSimWaves    = 3
+	addonSimSoak     = 2 * time.Minute
 )
 
 // addonSimSpec is a folder as the simulation knows it, apart from the generator's reading of it.
@@ -56,8 +57,8 @@ func TestAddons_simulation(t *testing.T) {
 				s.disturb()
 				s.step(0.85)
 			}
-			if s.moves < 250 || s.leaves == 0 {
-				t.Errorf("with %d moves and %d removals the run shows little", s.moves, s.leaves)
+			if len(s.wave) < addonSimClusters || s.moves < 250 || s.leaves == 0 {
+				t.Errorf("with %d clusters, %d moves and %d removals the run shows little", len(s.wave), s.moves, s.leaves)
 			}
 			s.converge()
 		})
@@ -138,7 +139,7 @@ func (s *addonSim) disturb() {
 		}
 	case n < 14:
 		s.commit("-" + name)
-	case n < 22 && len(s.wave) < 50:
+	case n < 22 && len(s.wave) < addonSimClusters:
 		s.addCluster(s.random.IntN(addonSimWaves), s.random.IntN(3) == 0)
 	}
 	for _, app := range slices.Sorted(maps.Keys(s.apps)) {

@@ -1,0 +1,54 @@
+package servicetest
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/offshoot/offshoot/internal/forgetest"
+)
+
+func TestAddons_onEveryForge_onlyACommitToItsFolderMovesAnAddon(t *testing.T) {
+	for _, kind := range []forgetest.Kind{forgetest.GitLab, forgetest.GitHub, forgetest.Gitea, forgetest.Bitbucket, forgetest.BitbucketServer} {
+		t.Run(string(kind), func(t *testing.T) { inWorld(t, kind, testOnlyItsFolderMovesAnAddon) })
+	}
+}
+
+func testOnlyItsFolderMovesAnAddon(t *testing.T, w *world) {
+	repo := w.forge.Create("fleet")
+	first := repo.Push("main", forgetest.Files{
+		"addons/.hidden/cm.yaml":          "a",
+		"addons/mesh/Chart.yaml":          "a",
+		"addons/mesh/values/env=dev.yaml": "a",
+		"addons/mesh-config/addon.yaml":   "dependsOn: [mesh]",
+	})
+	w.start()
+	const query = `{"generator": "addons", "repository": "fleet", "path": "addons"}`
+	set := w.argo.apply("addons", query)
+	want := func(revisions map[string]string) {
+		t.Helper()
+		w.sweep()
+		got := map[string]string{}
+		for name, app := range w.argo.look(set).apps {
+			got[name] = app.TargetRevision
+		}
+		if !maps.Equal(got, revisions) {
+			t.Fatalf("the Applications are at %v, want %v: %s", got, revisions, w.explain(query, "true").body)
+		}
+	}
+	want(map[string]string{"mesh-dev": first, "mesh-config-dev": first})
+	if body := w.params(query).body; !strings.Contains(body, `"values/env=dev.yaml"`) {
+		t.Errorf("the cluster's values file is missing from %s", body)
+	}
+
+	// One folder's name starts with the other's.
+	config := repo.Push("main", forgetest.Files{"addons/mesh-config/cm.yaml": "b"})
+	repo.Push("main", forgetest.Files{"addons/README.md": "b", "mesh/Chart.yaml": "b"})
+	want(map[string]string{"mesh-dev": first, "mesh-config-dev": config})
+
+	mesh := repo.Push("main", forgetest.Files{"addons/mesh/values/env=dev.yaml": "c"})
+	want(map[string]string{"mesh-dev": mesh, "mesh-config-dev": config})
+
+	repo.Commit("main", forgetest.Commit{Remove: []string{"addons/mesh-config"}})
+	want(map[string]string{"mesh-dev": mesh})
+}
