@@ -70,7 +70,7 @@ type Repository struct {
 	SSHURL        string `json:"sshUrl,omitempty"`
 	HTTPSURL      string `json:"httpsUrl,omitempty"`
 	WebURL        string `json:"webUrl,omitempty"`
-	// Labels are the topics, in the forge's order.
+	// Labels are those of Argo CD's scmProvider generator, in the forge's order: topics, or on Gitea issue labels.
 	Labels   []string `json:"labels,omitempty"`
 	Archived bool     `json:"archived,omitempty"`
 	// Deleting is set while the forge has the repository marked for deletion.

@@ -26,6 +26,7 @@ const (
 	stepsPerRun = 250
 	modelTTL    = 5 * time.Hour
 	modelLimit  = 4
+	modelPage   = 4
 )
 
 var modelQueries = map[string]string{
@@ -136,7 +137,7 @@ func newModel(w *world, seed int) *model {
 		commits: map[string]*commit{}, given: map[string]map[string]row{}, names: map[string]row{}, wiped: map[string]bool{}, released: map[string]bool{},
 	}
 	w.interval, w.argo.onAnswer = 3*time.Minute, m.check
-	w.forge.SetPageCap(4)
+	w.forge.SetPageCap(modelPage)
 	w.forge.SetBranchCache(true)
 	w.argo.setClusters(cluster("dev", "dev"), cluster("spare", "dev"))
 	for range 5 {

@@ -60,6 +60,30 @@ func TestPreviews_imageGateAdmitsAndAdvancesButNeverRemoves(t *testing.T) {
 	})
 }
 
+func TestPreviews_newVersionIsNoticedWithinTheInterval(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+		const image = registryHost + "/acme/api"
+		w.create("api", "main", "feature-1")
+		digest := w.registry.push("acme/api", "1.9.0")
+		w.start()
+		set := w.argo.apply("set", previewsWith(`"image": {"name": "`+image+`", "semver": "1.x"}`))
+		runs := func(tag string) {
+			t.Helper()
+			w.wait(w.interval + time.Second)
+			w.argo.has(set, "api-feature-1")
+			if got, want := w.argo.look(set).apps["api-feature-1"].Image, image+":"+tag+"@"+digest; got != want {
+				t.Fatalf("it runs %s, want %s", got, want)
+			}
+		}
+		runs("1.9.0")
+		w.registry.push("acme/api", "2.0.0")
+		digest = w.registry.push("acme/api", "1.10.0")
+		runs("1.10.0")
+		w.registry.clean()
+		runs("1.10.0")
+	})
+}
+
 func TestPreviews_checksAdmitOnTheirWebhook(t *testing.T) {
 	onEachForge(t, func(t *testing.T, w *world) {
 		w.interval = time.Hour

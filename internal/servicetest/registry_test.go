@@ -2,16 +2,19 @@ package servicetest
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 )
 
 const registryHost = "registry.test"
 
-// registry answers a manifest's HEAD as the OCI distribution specification says.
+// registry answers a manifest's HEAD and a list of tags as the OCI distribution specification says.
 type registry struct {
 	mu      sync.Mutex
 	digests map[string]string
@@ -44,6 +47,8 @@ func (r *registry) RoundTrip(req *http.Request) (*http.Response, error) {
 	case r.down:
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case req.URL.Path == "/v2/":
+	case strings.HasSuffix(req.URL.Path, "/tags/list"):
+		r.listTags(w, strings.TrimSuffix(strings.TrimPrefix(req.URL.Path, "/v2/"), "/tags/list"))
 	case digest == "":
 		w.WriteHeader(http.StatusNotFound)
 	default:
@@ -54,4 +59,19 @@ func (r *registry) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp := w.Result()
 	resp.Request = req
 	return resp, nil
+}
+
+func (r *registry) listTags(w http.ResponseWriter, name string) {
+	var tags []string
+	for _, key := range slices.Sorted(maps.Keys(r.digests)) {
+		if tag, ok := strings.CutPrefix(key, name+"/manifests/"); ok {
+			tags = append(tags, tag)
+		}
+	}
+	if tags == nil {
+		w.WriteHeader(http.StatusNotFound)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(map[string]any{"name": name, "tags": tags}) // A recorder takes all.
 }

@@ -196,9 +196,15 @@ func (m *model) mend() {
 	m.store.broken.Store(false)
 }
 
-// shiftPages deletes an early branch between two pages of its list, which makes the second skip an entry.
+// shiftPages deletes an early branch between two pages of a list that it has filled, which makes the second skip an entry.
 func (m *model) shiftPages() {
 	repo := pick(m, m.living())
+	for _, branch := range modelBranches[:modelPage+2] {
+		if repo.State().Branches[branch] == "" {
+			m.note("push %s@%s %s", repo.Path(), branch, m.commit(repo, branch))
+		}
+	}
+	m.sweep()
 	path := repo.Path()
 	var once sync.Once
 	m.forge.AfterCall(func(call forgetest.Call) {
@@ -210,7 +216,7 @@ func (m *model) shiftPages() {
 			})
 		}
 	})
-	m.idle()
+	m.sweep()
 }
 
 func (m *model) breakOthers() {
