@@ -17,7 +17,13 @@ lint:
 # The test cache cannot see the programs that these tests build, hence -count=1. The linter has vetted the code.
 e2e:
 	bin=$$(scripts/tools.sh e2e) && export PATH="$$bin:$$PATH" && \
+	OFFSHOOT_TEST_GITEA=$$(command -v gitea) go test -count=1 -run RealServer $(E2EFLAGS) ./scm/gitea && \
 	cd integration && go test -tags e2e -count=1 -vet=off -p 1 -timeout 60m $(E2EFLAGS) ./...
+
+# Prints the table of docs/performance.md. BENCH picks a part of it, such as Fleet or Scale/GitHub.
+bench:
+	@bin=$$(scripts/tools.sh e2e) && export PATH="$$bin:$$PATH" && \
+	cd integration/bench && go test -tags bench -count=1 -vet=off -timeout 30m -run 'TestTable/$(BENCH)'
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o bin/offshoot ./cmd/offshoot
