@@ -126,3 +126,28 @@ func TestExamples_shippedApplicationSets_haveValidQueries(t *testing.T) {
 		}
 	}
 }
+
+// A commit such as 4651090 must stay a string, and a branch name must not rewrite the Application.
+func TestExamples_shippedTemplates_keepTextAsText(t *testing.T) {
+	files, _ := filepath.Glob("../deploy/applicationsets/*.yaml")
+	action := regexp.MustCompile(`\{\{-? *(.*?) *-?\}\}`)
+	for _, file := range files {
+		text := readText(t, file)
+		template, patch, _ := strings.Cut(text, "\n  templatePatch:")
+		for _, want := range []string{"goTemplateOptions: [missingkey=error]", "offshoot/id: '{{ .id }}'"} {
+			if !strings.Contains(template, want) {
+				t.Errorf("%s lacks %s", file, want)
+			}
+		}
+		for _, parameter := range regexp.MustCompile(`.*value: .*(sha|\.tag)\b.*`).FindAllString(template, -1) {
+			if !strings.Contains(parameter, "forceString: true") {
+				t.Errorf("%s: Helm may read a number in %s", file, parameter)
+			}
+		}
+		for _, m := range action.FindAllStringSubmatch(patch, -1) {
+			if !regexp.MustCompile(`^(if |else$|end$|toJson )|\| toJson$`).MatchString(m[1]) {
+				t.Errorf("%s: %s does not go through toJson", file, m[0])
+			}
+		}
+	}
+}

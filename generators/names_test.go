@@ -111,3 +111,24 @@ func TestNames_forkAndBranch_neverShareASlug(t *testing.T) {
 	w.push("api@pr-2")
 	w.want("environment host", "pr pr-1-#.com", "b pr-1.com", "pr pr-2.com", "b pr-2-#.com")
 }
+
+// After a loss of state an Application is known by its ID or name, so no release may change these. Each hash is the
+// start of the SHA-256 of the ID, or for a slug of the branch's name.
+func TestNames_golden(t *testing.T) {
+	long := strings.Repeat("x", 70)
+	w := newRules(t, `{name: prod, clusters: env=dev}, {name: pr, pullRequests: {}}, {name: p, branchMatch: '^[fx]'},
+		{name: own, branchMatch: ^default, namespace: '{branch}', appName: '{branch}-{repository}'}`)
+	w.push("shop/API@main", "shop/API@feature-x", "shop/API@feature/x", "shop/API@default", "shop/API@"+long)
+	w.open("shop/API", scm.PullRequest{Number: 42, Branch: "Release/1.2"})
+	w.want("id appName namespace branchSlug",
+		"branch/forge/1/default//7d5180 default-shop-api default-e7ca36 default",
+		"branch/forge/1/feature-x shop-api-feature-x shop-api-feature-x feature-x",
+		"branch/forge/1/feature%2Fx shop-api-feature-x-00423b shop-api-feature-x-00423b feature-x-217d2b",
+		"pr/forge/1/42 shop-api-pr-42 shop-api-pr-42 release-1-2",
+		"env/forge/1/prod/dev shop-api-prod-dev shop-api-prod main",
+		"branch/forge/1/"+long+" shop-api-"+long[:37]+"-0283c8 shop-api-"+long[:37]+"-0283c8 "+long[:56]+"-c71bd1")
+
+	w = newWorld(t, previewQuery(""))
+	w.push("api@a", "api@b", "api@c", "api@d", "api@e", "api@f")
+	w.want("cluster.name", "dev", "prod", "prod", "dev", "dev", "dev")
+}

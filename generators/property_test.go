@@ -59,6 +59,34 @@ func TestNames_anyArrivals_areValidDistinctAndUnchanging(t *testing.T) {
 	})
 }
 
+func TestNames_anyText_givesEachBranchAValidNameOfItsOwn(t *testing.T) {
+	text := rapid.OneOf(rapid.StringN(1, 250, -1), awkwardText("İ", "\xff", "pr-1"))
+	seeded(t, func(t *rapid.T) {
+		w := newWorld(t, allBranches)
+		w.ask(allBranches, previewQuery("host: '{branch}.{repositoryPath}.com'"))
+		branches := 0
+		for _, repo := range rapid.SliceOfNDistinct(text, 1, 5, rapid.ID).Draw(t, "repositories") {
+			names := rapid.SliceOfNDistinct(text, 1, 8, rapid.ID).Draw(t, "branches")
+			branches += len(names)
+			w.editRepo(repo, func(r *facts.Repo) {
+				for _, name := range names {
+					r.Branches = append(r.Branches, facts.Branch{Name: name, SHA: w.newCommit()})
+				}
+			})
+		}
+		for _, q := range w.queries {
+			// decodeRows checks the names.
+			rows := w.decodeRows(w.generate(q, Input{}))
+			if len(rows) != branches {
+				t.Fatalf("%d branches give %d rows", branches, len(rows))
+			}
+			if q.Generator() == "environments" {
+				checkNames(t, rows, map[string]string{})
+			}
+		}
+	})
+}
+
 // checkNames adds to what serve checks. given holds what each ID had in the answer before.
 func checkNames(t *rapid.T, rows []fields, given map[string]string) {
 	before, owners := maps.Clone(given), map[string]string{}

@@ -87,7 +87,9 @@ func (w Wish) Choice(n int) string {
 }
 
 // Fit cuts a Label to limit characters, with a hash of what it was.
-func Fit(label string, limit int) string { return Wish{Base: label, Seed: label, Limit: limit}.Choice(0) }
+func Fit(label string, limit int) string {
+	return Wish{Base: label, Seed: label, Limit: limit}.Choice(0)
+}
 
 // Host makes each label of a host name valid.
 func Host(host string) string {
