@@ -85,6 +85,7 @@ func (s *Server) route() {
 	handle(http.MethodPost, "/webhooks/{source}", s.onActive(maxDelivery, s.webhook))
 	handle(http.MethodGet, "/status", s.onActive(maxQuery, s.bearer(s.status)))
 	handle(http.MethodPost, "/holds/release", s.onActive(maxQuery, s.bearer(s.release)))
+	handle(http.MethodGet, "/", s.onActive(maxQuery, s.bearerOrBasic(s.dashboard)))
 	handle(http.MethodGet, "/healthz", healthz)
 	handle(http.MethodGet, "/readyz", s.readyz)
 	handle(http.MethodGet, "/metrics", s.metrics)

@@ -1,0 +1,100 @@
+package dashboard
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/offshoot/offshoot/internal/engine"
+	"github.com/offshoot/offshoot/internal/render"
+)
+
+// maxNotes bounds the faults and the warnings that stand above a list.
+const maxNotes = 20
+
+// page is what the templates draw. Its methods work out only what the view calls for, so that the sources and holds
+// show at once however large the answers are.
+type page struct {
+	Data
+	Request
+	// explained holds the answers that the view has used.
+	explained []answer
+}
+
+// answer is the explained answer to a query of a set.
+type answer struct {
+	render.Part
+	source string
+}
+
+// Tabs lists the views of the navigation. The search has its box instead.
+func (p *page) Tabs() []view { return views[:len(views)-1] }
+
+func ofBranches(q engine.Asked) bool {
+	return slices.Contains([]string{"environments", "branches", "pullRequests"}, q.Query.Generator())
+}
+
+func ofAddons(q engine.Asked) bool { return q.Query.Generator() == "addons" }
+
+// explain returns the answers that are known. Notes tells of the others.
+func (p *page) explain(asked []engine.Asked, about string) []answer {
+	var known []answer
+	for i, part := range p.Explain(asked, about) {
+		a := answer{part, asked[i].Source}
+		if p.explained = append(p.explained, a); part.Answer != nil {
+			known = append(known, a)
+		}
+	}
+	return known
+}
+
+// ofSet returns the queries of a kind that the filter by set lets through.
+func (p *page) ofSet(kind func(engine.Asked) bool) []engine.Asked {
+	return keep(p.Queries, func(q engine.Asked) bool { return kind(q) && is(p.Set, q.Set) })
+}
+
+// setsOf names the sets that have asked a kind of query.
+func (p *page) setsOf(kind func(engine.Asked) bool) []string {
+	var sets []string
+	for _, q := range keep(p.Queries, kind) {
+		sets = append(sets, q.Set)
+	}
+	return slices.Compact(sets)
+}
+
+// notes is what a reader must know about the answers on a page.
+type notes struct {
+	Failures, Warnings list[string]
+	Simulated          bool
+}
+
+// Notes covers the answers used so far, so a template calls it after it has got its data.
+func (p *page) Notes() notes {
+	var n notes
+	var failures, warnings []string
+	for _, a := range p.explained {
+		if a.Answer == nil {
+			failures = append(failures, fmt.Sprintf("ApplicationSet %s has no answer, so its rows are missing here and Argo CD changes nothing: %v", a.Set, a.Err))
+			continue
+		}
+		warnings = append(warnings, a.Answer.Warnings...)
+		for i := range a.Answer.Entries {
+			n.Simulated = n.Simulated || simulated(a.Answer.Entries[i].App)
+		}
+	}
+	n.Failures, n.Warnings = head(distinct(failures), maxNotes), head(distinct(warnings), maxNotes)
+	return n
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+func (p *page) sourceType(name string) string {
+	for i := range p.Status.Sources {
+		if s := &p.Status.Sources[i]; s.Name == name {
+			return s.Type
+		}
+	}
+	return ""
+}

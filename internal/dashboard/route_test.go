@@ -1,0 +1,218 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/forgetest"
+)
+
+// inWorld runs a test on a filled world whose sets have asked, and in which one branch waits.
+func inWorld(t *testing.T, test func(*testing.T, *world)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t).fill().start()
+		w.ask("previews", previews, http.StatusOK)
+		w.ask("secret-set", vaultBranches, http.StatusOK)
+		w.acme.Repo("shop").Push("feature/late", nil)
+		time.Sleep(5 * time.Minute)
+		test(t, w)
+	})
+}
+
+func TestRoute_signIn(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for password, want := range map[string]int{everything: http.StatusOK, "wrong": http.StatusUnauthorized, "": http.StatusUnauthorized} {
+			req, rec := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
+			req.SetBasicAuth("anyone", password)
+			w.handler.ServeHTTP(rec, req)
+			asksBrowser := strings.HasPrefix(rec.Header().Get("WWW-Authenticate"), "Basic ")
+			if admitted := want == http.StatusOK; rec.Code != want || asksBrowser == admitted || strings.Contains(rec.Body.String(), "shop") != admitted {
+				t.Errorf("the password %q got %d, %v", password, rec.Code, rec.Header())
+			}
+		}
+		policy := w.do(http.MethodGet, "/", everything, "").Header().Get("Content-Security-Policy")
+		if !strings.HasPrefix(policy, "default-src 'none';") || !strings.Contains(policy, "frame-ancestors 'none'") ||
+			regexp.MustCompile(`script|unsafe|http|\*`).MatchString(policy) {
+			t.Errorf("the policy is %q", policy)
+		}
+	})
+}
+
+func TestRoute_badRequestNamesTheKey(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for query, want := range map[string]string{
+			"view=grid": "view: give one of overview,", "page=0": "page: ", "page=two": "page: ", "state=red": "state: ",
+			"q=" + strings.Repeat("a", 301): "q: ", "q=%zz": "cannot be read",
+		} {
+			if rec := w.do(http.MethodGet, "/?"+query, everything, ""); rec.Code != http.StatusBadRequest || !strings.Contains(rec.Body.String(), want) {
+				t.Errorf("%.20s got %d: %.200s", query, rec.Code, rec.Body)
+			}
+		}
+		w.get(everything, "?view=environments&page=9223372036854775807&utm_source=chat").says("shop-feature-cart")
+	})
+}
+
+func TestRoute_showsEnvironmentsAndWhyOthersWait(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for _, query := range []string{"", "?view=environments"} {
+			w.get(everything, query).
+				says(`shop-feature-cart preview · set previews Not watched feature/cart shop · \w+ feature-cart.example.com dev shop-feature-cart in 14 days`).
+				linksTo("https://feature-cart.example.com/", forgetest.URL+"/acme/shop/-/tree/feature/cart",
+					forgetest.URL+"/acme/shop/-/merge_requests/1", forgetest.URL+"/vault/secret-plans/src/branch/main").
+				lacks("simulated")
+		}
+		for _, query := range []string{"", "?view=waiting"} {
+			w.get(everything, query).says(`shop@feature/late set previews Queued preview: its limit of 2 is reached`).lacks("shop@docs")
+		}
+		w.get(everything, "?view=environments&q=SHOP+cart").says("1 environment ", "shop-feature-cart")
+		w.get(everything, "?view=environments&cluster=prod").says("1 environment on prod", "shop-prod-prod")
+		w.get(everything, "?view=environments&set=secret-set").says("2 environments").lacks("shop-")
+		w.get(everything, "?view=environments&q=nowhere").says("Nothing matches")
+	})
+}
+
+func TestRoute_search(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.acme.Repo("shop").OpenPullRequest(forgetest.PullRequest{Branch: "outside", Fork: true})
+		w.acme.Repo("shop").Push("a/docs", nil)
+		w.acme.Repo("shop").Push("fix@home", nil)
+		time.Sleep(5 * time.Minute)
+		for text, want := range map[string]string{
+			"feature/cart":             `1 match .* Has 1 environment .* shop-feature-cart`,
+			"Shop CART":                `1 match .* Has 1 environment`,
+			"feature-cart.example.com": `1 match .* Has 1 environment`,
+			"#1":                       `1 match .* shop-pr-1`,
+			"late":                     `Waits for its environment Queued preview: its limit of 2`,
+			"shop@docs":                `2 matches for shop@docs shop @ docs in acme No environment .*branchMatch`,
+			"fix@home":                 `shop @ fix@home in acme No environment`,
+			"feature/lint":             `tools @ feature/lint in acme No environment Filtered repositoryMatch`,
+			"outside":                  `shop @ outside in acme No environment .*fork`,
+			"shop@unpushed":            `1 match .* Unknown branch shop has no branch of that name`,
+			"shop-attic@feature/old":   `1 match .* Not scanned`,
+			"nowhere":                  `No branch or repository matches nowhere`,
+			"@nowhere":                 `No branch or repository matches @nowhere`,
+			"":                         `Type a branch`,
+		} {
+			w.get(everything, "?view=why&q="+url.QueryEscape(text)).says(want)
+		}
+	})
+}
+
+func TestRoute_searchFindsAStackByItsBranch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t).fill()
+		w.acme.Repo("tools").Push("main", nil)
+		w.start().ask("stacks", `{generator: environments, source: acme, environments: [
+  {name: stack, branchMatch: cart, stack: true, clusters: env=dev}]}`, http.StatusOK)
+		w.get(everything, "?view=why&q=feature/cart").says(`tools @ feature/cart in acme Has 1 environment`)
+		w.get(everything, "?view=why&q=tools@main").says(`tools @ main in acme No environment`)
+		w.get(everything, "?view=why&q=merger").says(`No ApplicationSet that has an answer asks for environments in source vault`)
+	})
+}
+
+func TestRoute_setWithoutAnswerIsNotShownAsEmpty(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.ask("guarded", `{generator: branches, source: acme, allBranches: true, minRows: 99}`, http.StatusServiceUnavailable)
+		const failure = `ApplicationSet guarded has no answer.*minRows is 99`
+		w.get(everything, "").says(failure, "Some are unknown", "shop-feature-cart")
+		w.get(everything, "?view=why&q=shop@docs").says(failure, "Not known")
+		w.get(everything, "?view=appsets").says(`guarded source acme No answer .*minRows is 99`, `previews source acme 4 rows`)
+	})
+}
+
+func TestRoute_faultsAndHolds(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.get(everything, "").says("All fresh", "Nothing is held", `acme gitlab Fresh .* 2 repositories 7 branches`).lacks("Needs attention")
+		w.acme.Repo("tools").SetHidden(true)
+		w.acme.Repo("shop").Push("feature/cart", nil)
+		w.acme.Break(forgetest.Fault{Repository: "shop", Status: http.StatusInternalServerError})
+		w.vault.Break(forgetest.Fault{Status: http.StatusUnauthorized})
+		time.Sleep(30 * time.Minute)
+		w.get(everything, "").says("2 not fresh", `Needs attention Source vault Failing.*401.* Source acme Partly stale.* 1 hold in force repository tools`)
+		w.get(everything, "?view=sources").says(`1 stale repository .* shop acme \d+ min ago .*500`)
+		w.get(everything, "?view=holds").says(`repository tools repository-\w+ it vanished .* \d+ min ago in 7 days`)
+	})
+}
+
+func TestRoute_showsOnlyWhatTheTokenMaySee(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.vault.Create("secret-lost").Push("main", nil)
+		w.vault.Create("secret-stale").Push("main", forgetest.Files{"addons/secret-addon/a.yaml": "{}"})
+		time.Sleep(5 * time.Minute)
+		w.ask("secret-addons", `{generator: addons, source: vault, repository: secret-stale, path: addons}`, http.StatusOK)
+		w.ask("secret-queue", `{generator: environments, source: vault, environments: [{name: p, branchMatch: ., clusters: env=dev, limit: 1}]}`, http.StatusOK)
+		w.ask("secret-failure", `{generator: branches, source: vault, minRows: 99}`, http.StatusServiceUnavailable)
+		w.vault.Repo("secret-lost").SetHidden(true)
+		w.vault.Repo("secret-stale").Push("next", nil)
+		w.vault.Break(forgetest.Fault{Repository: "secret-stale", Status: http.StatusInternalServerError})
+		time.Sleep(30 * time.Minute)
+		for _, query := range append(everyView(""), "?view=why&q=merger", "?view=why&q=main") {
+			if query != "?view=why&q=" {
+				w.get(everything, query).says("secret-")
+			}
+			w.get(onlyAcme, query).says("Token team , which sees only acme").lacks("secret", "vault")
+		}
+		// A name that the caller has guessed is repeated, and gets what any other would.
+		for _, query := range []string{"?view=environments&set=NAME", "?view=addons&set=NAME", "?view=why&q=NAME@main"} {
+			guessed := func(name string) string {
+				return strings.ReplaceAll(w.get(onlyAcme, strings.Replace(query, "NAME", name, 1)).html, name, "NAME")
+			}
+			for _, name := range []string{"secret-set", "secret-addons", "secret-plans"} {
+				if guessed(name) != guessed("no-such-thing") {
+					t.Errorf("%s tells that %s exists", query, name)
+				}
+			}
+		}
+	})
+}
+
+func TestRoute_foreignTextStaysText(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		typed := url.QueryEscape(`">` + markup)
+		for _, query := range append(everyView(""), everyView(typed+"&set="+typed+"&cluster="+typed+"&addon="+typed)...) {
+			w.get(everything, query).lacks("<img", "<script", "\u202e")
+		}
+		w.get(everything, "?view=environments").says(regexp.QuoteMeta(markup), regexp.QuoteMeta(`"><script>alert(2)</script>\u202e`))
+		w.get(everything, "?view=why&q="+url.QueryEscape(markup)).says(regexp.QuoteMeta(markup) + ` in acme Has`).lacks("<img")
+	})
+}
+
+func TestRoute_emptyViewsSayWhatToDo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.acme.Break(forgetest.Fault{Status: http.StatusUnauthorized})
+		w.vault.Break(forgetest.Fault{Hang: true})
+		w.start()
+		time.Sleep(time.Second)
+		for i, want := range []string{
+			"Source acme Never read.* Source vault First sweep.* No ApplicationSet has asked for environments",
+			"generator: environments", "Nothing waits", "generator: addons", "Nothing is held", "No repository is stale",
+			"offshoot check", "Type a branch",
+		} {
+			w.get(everything, everyView("")[i]).says(want)
+		}
+	})
+}
+
+func TestRoute_tenThousandBranches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		for i := range 100 {
+			repo := w.acme.Create(fmt.Sprintf("shop-%02d", i))
+			sha := repo.Push("main", nil)
+			for j := range 100 {
+				repo.SetBranch(fmt.Sprintf("feature-%02d", j), sha)
+			}
+		}
+		w.start().ask("previews", `{generator: environments, source: acme, environments: [{name: p, branchMatch: ^feature, clusters: env=dev}]}`, http.StatusOK)
+		w.get(everything, "?view=environments&page=200").says("shop-99-feature-99", "9,951–10,000 of 10,000").lacks("shop-99-feature-49")
+		w.get(everything, "?view=why&q=feature-42").says("100 matches", "1–20 of 100").linksTo("?page=2&q=feature-42&view=why")
+	})
+}

@@ -1,0 +1,36 @@
+package server
+
+import (
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/dashboard"
+	"github.com/offshoot/offshoot/internal/engine"
+	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/internal/render"
+)
+
+// dashboardWait is how long a page waits for first look-ups. It is short, as the page can say what is missing.
+const dashboardWait = time.Second
+
+// dashboard draws a page of what the caller may see.
+func (s *Server) dashboard(r *http.Request, c caller) (*response, error) {
+	request, err := dashboard.ParseRequest(r.URL.RawQuery)
+	if err != nil {
+		return nil, badRequest(err)
+	}
+	snap, deadline := c.inventory.Snapshot(), time.Now().Add(dashboardWait)
+	sources := maps.Clone(snap.Sources)
+	maps.DeleteFunc(sources, func(name string, _ *facts.Source) bool { return !c.sees(name) })
+	page, err := dashboard.Render(request, dashboard.Data{
+		Version: s.opts.Version, Token: c.token.Name, Scope: c.token.Sources, Now: time.Now(),
+		Status: c.status(), Sources: sources, Argo: snap.Argo, Holds: c.holds(), Queries: c.queries(),
+		Explain: func(asked []engine.Asked, about string) []render.Part {
+			return c.replay(r.Context(), asked, render.Options{Explain: true, About: about}, time.Until(deadline))
+		},
+	})
+	resp := ok(dashboard.ContentType, page)
+	resp.header = dashboard.Header()
+	return resp, err
+}
