@@ -22,6 +22,9 @@ const (
 	argoNamespace = "argocd"
 	// stuckApp never gets healthy with stuckRevision, so that there is a rollout to look at.
 	stuckApp = "cert-manager-stage-cluster"
+	// brokenApp is never healthy, and heldRepo loses the branch of its stage, so that there is a fault and a hold too.
+	brokenApp = "backend-orders-feature-refunds"
+	heldRepo  = "backend-orders"
 )
 
 // simulator plays Argo CD: it calls the plugin route for each set, and reports an Application for each row.
@@ -78,8 +81,9 @@ func (s *simulator) announce(set string, refreshing bool) {
 	s.setSink.SetAppSet(facts.AppSet{Namespace: argoNamespace, Name: set, Ours: true, Refreshing: refreshing})
 }
 
-// stage brings every set up, takes an upgrade halfway through its rollout, and leaves the rest to the refresher.
-func (s *simulator) stage(ctx context.Context, plugin http.Handler, fleet *repository) (err error) {
+// stage brings every set up, starts a hold, takes an upgrade halfway through its rollout, and leaves the rest to the
+// refresher.
+func (s *simulator) stage(ctx context.Context, plugin http.Handler, repos map[string]*repository) (err error) {
 	select {
 	case <-s.watched:
 	case <-ctx.Done():
@@ -94,7 +98,10 @@ func (s *simulator) stage(ctx context.Context, plugin http.Handler, fleet *repos
 			}
 		}
 	}
-	if s.stuckRevision, err = fleet.commit("Upgrade cert-manager", chart("addons/cert-manager", "cert-manager", "1.1.0")); err != nil {
+	if err := repos[heldRepo].deleteBranch("develop"); err != nil {
+		return err
+	}
+	if s.stuckRevision, err = repos["fleet"].commit("Upgrade cert-manager", chart("addons/cert-manager", "cert-manager", "1.1.0")); err != nil {
 		return err
 	}
 	for s.rows["addons"][stuckApp].Revision != s.stuckRevision {
@@ -156,6 +163,8 @@ func (s *simulator) application(set string, r row) *facts.Application {
 	status := facts.AppStatus{Sync: "Synced", Health: "Healthy", Revision: revision, Settled: true, Simulated: true}
 	if r.AppName == stuckApp && revision == s.stuckRevision {
 		status.Health, status.Settled = "Progressing", false
+	} else if r.AppName == brokenApp {
+		status.Health, status.Settled = "Degraded", false
 	}
 	return &facts.Application{
 		Namespace: argoNamespace, Name: r.AppName, UID: r.ID, Created: time.Now(), Set: set, ID: r.ID, SHA: revision,

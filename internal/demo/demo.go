@@ -56,7 +56,7 @@ func Run(ctx context.Context, listener net.Listener, out io.Writer, opts service
 		return err
 	}
 	defer os.RemoveAll(dir)
-	fleet, err := writeSamples(dir)
+	repos, err := writeSamples(dir)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func Run(ctx context.Context, listener net.Listener, out io.Writer, opts service
 
 	staging, cancel := context.WithTimeout(ctx, stageTimeout)
 	defer cancel()
-	if err := argo.stage(staging, svc.Handler(), fleet); err != nil {
+	if err := argo.stage(staging, svc.Handler(), repos); err != nil {
 		return fmt.Errorf("set up the simulated Applications: %w", err)
 	}
 	if _, err := fmt.Fprintf(out, guide, localURL(listener.Addr()), token, dir, shellQuote(dir)); err != nil {

@@ -16,6 +16,7 @@ type files map[string]string
 // repository is a sample repository with a work tree, which has main checked out.
 type repository struct {
 	dir  string
+	repo *git.Repository
 	tree *git.Worktree
 }
 
@@ -25,7 +26,7 @@ func createRepository(dir string, content files, branches ...string) (*repositor
 	if err != nil {
 		return nil, err
 	}
-	r := &repository{dir: dir}
+	r := &repository{dir: dir, repo: repo}
 	if r.tree, err = repo.Worktree(); err != nil {
 		return nil, err
 	}
@@ -59,6 +60,10 @@ func (r *repository) commit(message string, content files) (string, error) {
 	author := &object.Signature{Name: "developer", Email: "developer@example.com", When: time.Now()}
 	hash, err := r.tree.Commit(message, &git.CommitOptions{Author: author})
 	return hash.String(), err
+}
+
+func (r *repository) deleteBranch(branch string) error {
+	return r.repo.Storer.RemoveReference(plumbing.NewBranchReferenceName(branch))
 }
 
 func writeFile(path, text string) error {

@@ -85,8 +85,8 @@ func catalog() files {
 }
 
 // writeSamples fills dir with the repositories, the configuration and a file for each query. It returns the
-// repository of the add-on catalog.
-func writeSamples(dir string) (*repository, error) {
+// repositories by name.
+func writeSamples(dir string) (repos map[string]*repository, err error) {
 	plain := files{"config.yaml": configuration, "token": token + "\n"}
 	for name, query := range sets {
 		plain[name+".yaml"] = query
@@ -96,10 +96,12 @@ func writeSamples(dir string) (*repository, error) {
 			return nil, err
 		}
 	}
+	repos = map[string]*repository{}
 	for name, branches := range services {
-		if _, err := createRepository(filepath.Join(dir, "repos", name), chart("chart", name, "1.0.0"), branches...); err != nil {
+		if repos[name], err = createRepository(filepath.Join(dir, "repos", name), chart("chart", name, "1.0.0"), branches...); err != nil {
 			return nil, fmt.Errorf("make the repository %s: %w", name, err)
 		}
 	}
-	return createRepository(filepath.Join(dir, "repos", "fleet"), catalog())
+	repos["fleet"], err = createRepository(filepath.Join(dir, "repos", "fleet"), catalog())
+	return repos, err
 }

@@ -1,0 +1,111 @@
+package demo
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/offshoot/offshoot/internal/service"
+)
+
+// guideWriter passes on the guide, which comes in one write.
+type guideWriter chan string
+
+func (w guideWriter) Write(text []byte) (int, error) {
+	w <- string(text)
+	return len(text), nil
+}
+
+// start runs the demo until the test ends, and returns its guide and its URL.
+func start(t *testing.T) (guide, url string) {
+	t.Helper()
+	temp := filepath.Join(t.TempDir(), "it's here")
+	if err := os.Mkdir(temp, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TMPDIR", temp)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	out, ended := make(guideWriter), make(chan error, 1)
+	go func() { ended <- Run(t.Context(), listener, out, service.Options{}) }()
+	select {
+	case err := <-ended:
+		t.Fatal(err)
+	case guide = <-out:
+	}
+	t.Cleanup(func() {
+		err := <-ended
+		if left, _ := os.ReadDir(temp); err != nil || len(left) > 0 {
+			t.Errorf("the demo ended with %v, and left %v", err, left)
+		}
+	})
+	return guide, localURL(listener.Addr())
+}
+
+func TestRun_fillsTheDashboardWithNoOtherProgram(t *testing.T) {
+	t.Setenv("PATH", "")
+	_, url := start(t)
+	resp, err := http.Get(strings.Replace(url, "//", "//any:"+token+"@", 1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	page, _ := io.ReadAll(resp.Body)
+	for _, want := range []string{"feature-1.example.com", "cert-manager", "progressing", "simulated", "feature/search"} {
+		if !bytes.Contains(bytes.ToLower(page), []byte(want)) {
+			t.Errorf("the dashboard (%s) lacks %q", resp.Status, want)
+		}
+	}
+}
+
+func TestRun_printedCommandsWork(t *testing.T) {
+	for _, program := range []string{"sh", "curl", "git"} {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("OFFSHOOT_REQUIRE_TOOLS") == "" {
+			t.Skipf("%s is not installed", program)
+		}
+	}
+	guide, _ := start(t)
+	commands := regexp.MustCompile(`(?m)^  \S(.*\\\n)*.*`).FindAllString(guide, -1)
+	wants := []string{
+		`backend-auth-feature-1 .* dev-cluster .* feature-1\.example\.com`,
+		`cert-manager +stage-cluster .*Progressing.*\ncert-manager +prod-eu .*waits for wave 2`,
+		`frontend-web@feature/search .*limit of 2`,
+		`^\{"output":\{"parameters":\[\{.*"appName":"backend-auth-feature-1"`,
+		`^$`,
+		`backend-orders-stage-stage-cluster`,
+	}
+	if len(commands) != len(wants) {
+		t.Fatalf("the guide has %d commands:\n%s", len(commands), guide)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	shell := func(command string) []byte {
+		cmd := exec.CommandContext(ctx, "sh", "-c", command)
+		cmd.Env = append(os.Environ(), "no_proxy=*")
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", command, err, output)
+		}
+		return output
+	}
+	for i, command := range commands {
+		if output := shell(command); !regexp.MustCompile(wants[i]).Match(output) {
+			t.Errorf("%s\nwant %s, got:\n%s", command, wants[i], output)
+		}
+	}
+	// The new branch gets a row, and the refresher makes the simulated Argo CD ask for it.
+	for running := regexp.MustCompile(`backend-auth-feature-2 .*Healthy`); !running.Match(shell(commands[0])); {
+		time.Sleep(100 * time.Millisecond)
+	}
+}
