@@ -60,7 +60,7 @@ func message(status int, text string) *response {
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(map[string]string{"message": text}) // Strings always encode.
-	return &response{status: status, contentType: jsonType, body: [][]byte{body.Bytes()}}
+	return &response{status: status, contentType: jsonType, body: [][]byte{render.EscapeHidden(body.Bytes())}}
 }
 
 // failure is an error whose status and text are meant for the caller.

@@ -130,10 +130,10 @@ func marshal(value any) ([]byte, error) {
 }
 
 func reformat(format Format, text []byte) ([]byte, error) {
-	switch {
-	case format == YAML:
+	if format == YAML {
 		return toYAML(text)
-	case len(text) > maxIndented:
+	}
+	if text = EscapeHidden(text); len(text) > maxIndented {
 		return text, nil
 	}
 	var indented bytes.Buffer

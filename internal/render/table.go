@@ -3,11 +3,14 @@ package render
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // table is text in columns. A column that is empty in every row is left out.
@@ -57,7 +60,6 @@ func paragraph(out *bytes.Buffer, lines ...string) {
 // forge a line or turn the text around.
 func Printable(text string) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	hidden := func(r rune) bool { return !unicode.IsGraphic(r) }
 	if !strings.ContainsFunc(text, hidden) {
 		return text
 	}
@@ -70,4 +72,24 @@ func Printable(text string) string {
 		}
 	}
 	return shown.String()
+}
+
+func hidden(r rune) bool { return !unicode.IsGraphic(r) }
+
+// EscapeHidden does the same for JSON text, and keeps its value. The encoder escapes only the controls below the space.
+func EscapeHidden(text []byte) []byte {
+	var escaped []byte
+	for {
+		at := bytes.IndexFunc(text, func(r rune) bool { return r > '~' && hidden(r) })
+		if at < 0 && escaped == nil {
+			return text
+		} else if at < 0 {
+			return append(escaped, text...)
+		}
+		r, size := utf8.DecodeRune(text[at:])
+		escaped, text = append(escaped, text[:at]...), text[at+size:]
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
 }

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// maxImplicitKey is below the 1,024 characters after which YAML needs a key to be marked as one.
+const maxImplicitKey = 1000
+
 var (
 	// Readers of YAML 1.1 and 1.2 disagree on what is a number, a date or a boolean, and a commit such as 12e4567 is
 	// a float to some. So only what starts with a letter goes without quotes.
@@ -74,7 +77,11 @@ func (w *yamlWriter) collection(isMap bool, depth int, below bool) error {
 			if err != nil {
 				return err
 			}
-			w.out.WriteString(yamlString(fmt.Sprint(key)))
+			text := yamlString(fmt.Sprint(key))
+			if len(text) > maxImplicitKey {
+				text = "? " + text + "\n" + strings.Repeat("  ", depth)
+			}
+			w.out.WriteString(text)
 			lead = ":"
 		}
 		w.out.WriteString(lead)
