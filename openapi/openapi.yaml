@@ -1,3 +1,837 @@
 openapi: 3.0.3
-info: {title: Offshoot, version: "1"}
-paths: {}
+info:
+  title: Offshoot
+  version: "1"
+  description: |
+    An Argo CD ApplicationSet plugin generator. It answers a query with rows, from which Argo CD makes Applications.
+
+    Every error is `{"message": "..."}`. A path that is not listed here gets 404, and a method that a path does not
+    take gets 405 with an `Allow` header. Each GET also answers HEAD.
+  license: {name: Apache-2.0, url: "https://www.apache.org/licenses/LICENSE-2.0"}
+security:
+  - bearer: []
+
+paths:
+  /api/v1/getparams.execute:
+    post:
+      operationId: getParams
+      summary: Argo CD's plugin protocol
+      description: |
+        Argo CD deletes the Application of any row that a 200 lacks, so an answer that is not known is a 503. The call
+        stores its claims before it answers, and counts as the set's own. To look without effect, use `/params`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/PluginCall"}
+            example:
+              applicationSetName: previews
+              input: {parameters: {generator: branches, source: acme, branchMatch: ^feature}}
+      responses:
+        "200":
+          description: All the rows, sorted.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/PluginAnswer"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/OtherSource"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NotKnown"}
+
+  /params:
+    get:
+      operationId: showParams
+      summary: The rows that Argo CD would get, for a query in the URL
+      description: |
+        It stores no claim. With no query it lists what the sets have asked, and examples. `explain` alone,
+        `generator=environments` alone and `generator=addons` alone stand for the queries that the sets have asked.
+      parameters:
+        - name: query
+          in: query
+          description: Each key of the query is a key of the URL. A list is a repeated key, and a list or map may be JSON text.
+          style: form
+          explode: true
+          schema: {$ref: "#/components/schemas/Query"}
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/explain"
+        - $ref: "#/components/parameters/appset"
+      responses:
+        "200": {$ref: "#/components/responses/Params"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/OtherSource"}
+        "404": {$ref: "#/components/responses/NoSuchSet"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NotKnown"}
+    post:
+      operationId: showParamsOfBody
+      summary: The same, for a query in the body
+      description: The body is read as JSON or YAML, whatever its `Content-Type`. The three keys of the URL may stand in it too.
+      parameters:
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/explain"
+        - $ref: "#/components/parameters/appset"
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Query"}
+            example: {generator: clusters, selector: env=dev}
+          application/yaml:
+            schema: {$ref: "#/components/schemas/Query"}
+            example:
+              generator: environments
+              source: acme
+              environments:
+                - {name: prod, clusters: env=prod}
+                - {name: preview, branchMatch: ^feature, clusters: env=dev, host: "{branch}.example.com", ttl: 14d}
+      responses:
+        "200": {$ref: "#/components/responses/Params"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/OtherSource"}
+        "404": {$ref: "#/components/responses/NoSuchSet"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NotKnown"}
+
+  /webhooks/{source}:
+    post:
+      operationId: deliverWebhook
+      summary: A forge's webhook
+      description: It takes no token. The forge's own headers prove the source's `webhookSecret`.
+      security: []
+      parameters:
+        - {name: source, in: path, required: true, description: The name of a source., schema: {type: string}}
+      requestBody:
+        required: true
+        description: The forge's payload. GitHub and Gitea may send it as the form field `payload`.
+        content:
+          application/json:
+            schema: {type: object}
+          application/x-www-form-urlencoded:
+            schema: {type: object, properties: {payload: {type: string}}}
+      responses:
+        "202":
+          description: The delivery is authentic. Events that Offshoot ignores get this too.
+          content: &message
+            application/json:
+              schema: {$ref: "#/components/schemas/Message"}
+        "400": {description: "The delivery is authentic but no event of this forge, or it did not arrive whole.", content: *message}
+        "401": {description: The secret or signature is missing or wrong., content: *message}
+        "403": {description: "The source has no `webhookSecret`, or is of the type `git`.", content: *message}
+        "404": {description: No source has that name., content: *message}
+        "413": {description: The body is above 25 MiB., content: *message}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503":
+          description: No replica is active, or too many large deliveries are arriving at once.
+          headers:
+            Retry-After: {description: Seconds., schema: {type: integer}}
+          content: *message
+
+  /status:
+    get:
+      operationId: showStatus
+      summary: How fresh each source is, and what is held
+      responses:
+        "200":
+          description: The sources and holds that the token may see.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Status"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoReplica"}
+
+  /holds/release:
+    post:
+      operationId: releaseHolds
+      summary: End holds
+      description: It ends all that are named, or none. Argo CD then deletes the Applications that they kept.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [ids]
+              properties:
+                ids: {type: array, minItems: 1, items: {type: string}, description: From `/status`.}
+      responses:
+        "200":
+          description: The release is stored.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [released]
+                properties:
+                  released: {$ref: "#/components/schemas/Texts"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {description: "The token is no admin, or is limited to some sources and the hold is a cluster's.", content: *message}
+        "404": {description: One of the IDs is of no hold in force that the token may see., content: *message}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503":
+          description: No replica is active, or the state cannot be written. In the second case the release takes effect once it can.
+          content: *message
+
+  /:
+    get:
+      operationId: showDashboard
+      summary: The read-only dashboard
+      security:
+        - bearer: []
+        - basic: []
+      parameters:
+        - name: view
+          in: query
+          schema: {type: string, enum: [overview, environments, waiting, addons, holds, sources, appsets, why], default: overview}
+        - {name: q, in: query, description: Words to search for or filter by., schema: {type: string, maxLength: 300}}
+        - {name: set, in: query, description: An ApplicationSet., schema: {type: string}}
+        - {name: cluster, in: query, schema: {type: string}}
+        - {name: addon, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {type: string, enum: [attention, healthy]}}
+        - {name: page, in: query, schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: A page of what the token may see.
+          headers:
+            Content-Security-Policy: {required: true, schema: {type: string}}
+          content:
+            text/html:
+              schema: {type: string}
+        "400": {description: A parameter is wrong., content: *message}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/NoReplica"}
+
+  /healthz:
+    get:
+      operationId: checkHealth
+      summary: Liveness
+      security: []
+      responses:
+        "200": {description: The process answers., content: *message}
+
+  /readyz:
+    get:
+      operationId: checkReadiness
+      summary: Readiness
+      description: It does not depend on any forge.
+      security: []
+      responses:
+        "200": {description: "The replica is active, or a standby that passes requests on.", content: *message}
+        "503": {description: The replica is shutting down., content: *message}
+
+  /metrics:
+    get:
+      operationId: showMetrics
+      summary: This replica's metrics
+      security: []
+      responses:
+        "200":
+          description: Prometheus's text format. No label names a repository, branch or cluster.
+          content:
+            text/plain:
+              schema: {type: string}
+
+  /openapi.yaml:
+    get:
+      operationId: showOpenAPI
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.
+          content:
+            application/yaml:
+              schema: {type: object}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: One of the configuration's `tokens`.}
+    basic: {type: http, scheme: basic, description: "Any user name, and a token as the password."}
+
+  parameters:
+    format:
+      name: format
+      in: query
+      schema: {type: string, enum: [json, yaml, table], default: json}
+    explain:
+      name: explain
+      in: query
+      description: |
+        `true` adds `excluded`. `REPOSITORY[@BRANCH]`, or for add-ons `ADDON[@CLUSTER]`, also narrows the answer to that
+        subject, and answers for one that is not scanned or not known.
+      schema: {type: string}
+    appset:
+      name: appset
+      in: query
+      description: Replays every query of that ApplicationSet. Beside a whole query, answers it as if that set had asked.
+      schema: {type: string}
+
+  responses:
+    Params:
+      description: The rows or, with no query, the index.
+      content:
+        application/json:
+          schema: &params
+            oneOf:
+              - $ref: "#/components/schemas/Answer"
+              - $ref: "#/components/schemas/Index"
+        application/yaml:
+          schema: *params
+        text/plain:
+          schema: {type: string, description: Tables for people. Their layout may change.}
+    BadRequest: {description: "The request is wrong. The message names the key, and the nearest valid one.", content: *message}
+    Unauthorized:
+      description: The token is missing or wrong.
+      headers:
+        WWW-Authenticate: {required: true, schema: {type: string}}
+      content: *message
+    OtherSource: {description: "The token may not read that source, whether or not it exists.", content: *message}
+    NoSuchSet: {description: The set in `appset` has asked nothing that the token may see., content: *message}
+    TooLarge: {description: The body or the URL's query is above 1 MiB., content: *message}
+    Internal: {description: A fault of Offshoot's own. Its log has the cause., content: *message}
+    NotKnown:
+      description: The answer is not known, or no replica is active. A first sweep or look-up is awaited for up to 20 seconds.
+      content: *message
+    NoReplica: {description: "No replica is active, or the active one does not answer.", content: *message}
+
+  schemas:
+    Texts: {type: array, items: {type: string}}
+    TextMap: {type: object, additionalProperties: {type: string}}
+    Time: {type: string, pattern: '^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)?$', description: "RFC 3339 in UTC, or empty when there is none."}
+    AppName: {type: string, maxLength: 53, pattern: "^[a-z0-9]([a-z0-9-]*[a-z0-9])?$", description: A name for the Application that no other subject gets.}
+    Regexp: {type: string, description: "A regular expression in Go's syntax, not anchored."}
+    Duration: {type: string, description: "Such as 30s, 10m, 12h or 7d."}
+    Pattern: {type: string, description: "Text with {repository}, {repositoryPath}, {branch}, {environment}, {cluster} or {number}."}
+    CloneProtocol: {type: string, enum: [ssh, https], default: ssh}
+
+    Message:
+      type: object
+      additionalProperties: false
+      required: [message]
+      properties:
+        message: {type: string, minLength: 1}
+
+    PluginCall:
+      description: Other fields, which a later Argo CD may add, are ignored.
+      type: object
+      required: [applicationSetName, input]
+      properties:
+        applicationSetName: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,252}$"}
+        input:
+          type: object
+          required: [parameters]
+          properties:
+            parameters: {$ref: "#/components/schemas/Query"}
+
+    PluginAnswer:
+      type: object
+      additionalProperties: false
+      required: [output]
+      properties:
+        output:
+          type: object
+          additionalProperties: false
+          required: [parameters]
+          properties:
+            parameters: {type: array, items: {$ref: "#/components/schemas/Row"}}
+
+    Answer:
+      type: object
+      additionalProperties: false
+      required: [parameters, warnings]
+      properties:
+        parameters: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        warnings: {$ref: "#/components/schemas/Texts"}
+        excluded: {type: array, items: {$ref: "#/components/schemas/Exclusion"}, description: Only with `explain`.}
+        queries: {type: array, items: {$ref: "#/components/schemas/AskedQuery"}, description: Only for a replay.}
+
+    Exclusion:
+      description: Why a subject has no row.
+      type: object
+      additionalProperties: false
+      required: [subject, code, reason]
+      properties:
+        subject: {type: string, description: "REPOSITORY[@BRANCH], ADDON[@CLUSTER] or a cluster's name."}
+        code:
+          type: string
+          enum: [archived, expired, filtered, invalid-addon, marked-for-deletion, no-cluster, no-code, no-pull-request,
+            not-scanned, queued, removed, unknown-addon, unknown-branch, unknown-repository, unreadable,
+            waiting-for-checks, waiting-for-dependency, waiting-for-image, waiting-for-kubernetes, waiting-for-wave]
+        reason: {type: string}
+
+    Index:
+      type: object
+      additionalProperties: false
+      required: [queries, examples]
+      properties:
+        queries: {type: array, items: {$ref: "#/components/schemas/AskedQuery"}}
+        examples: {type: array, items: {$ref: "#/components/schemas/Example"}}
+
+    AskedQuery:
+      type: object
+      additionalProperties: false
+      required: [appset, lastAsked, rows, error, query]
+      properties:
+        appset: {type: string}
+        lastAsked: {$ref: "#/components/schemas/Time"}
+        rows: {type: integer}
+        error: {type: string, description: "Why it has no answer at present, or empty."}
+        query: {type: object, description: "The query, with sorted keys and every scalar as a string."}
+
+    Example:
+      type: object
+      additionalProperties: false
+      required: [shows, path]
+      properties:
+        shows: {type: string}
+        path: {type: string}
+
+    Status:
+      type: object
+      additionalProperties: false
+      required: [version, sources, holds, stateError]
+      properties:
+        version: {type: string}
+        sources: {type: array, items: {$ref: "#/components/schemas/SourceStatus"}}
+        holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
+        argocd: {$ref: "#/components/schemas/ArgoCDStatus"}
+        stateError: {type: string, description: "Why the last write of the state failed, or empty."}
+
+    SourceStatus:
+      type: object
+      additionalProperties: false
+      required: [name, type, swept, lastSweep, sweepSeconds, intervalSeconds, error, pausedUntil, repositories,
+        branches, stale]
+      properties:
+        name: {type: string}
+        type: {type: string, enum: [gitlab, github, gitea, bitbucket, bitbucketServer, git]}
+        swept: {type: boolean, description: Whether there is something to answer from.}
+        lastSweep: {$ref: "#/components/schemas/Time"}
+        ageSeconds: {type: number, description: Time since `lastSweep`. Absent until this replica has swept.}
+        sweepSeconds: {type: number, description: How long that sweep took.}
+        intervalSeconds: {type: number, description: The interval in force.}
+        error: {type: string, description: "Why the last listing failed, or empty."}
+        quota: {$ref: "#/components/schemas/Quota"}
+        pausedUntil: {$ref: "#/components/schemas/Time"}
+        repositories: {type: integer}
+        branches: {type: integer}
+        stale: {type: array, items: {$ref: "#/components/schemas/StaleRepository"}}
+
+    Quota:
+      description: Absent until the forge has told of one.
+      type: object
+      additionalProperties: false
+      required: [limit, remaining, reset]
+      properties:
+        limit: {type: integer}
+        remaining: {type: integer}
+        reset: {$ref: "#/components/schemas/Time"}
+
+    StaleRepository:
+      description: A repository whose last read failed.
+      type: object
+      additionalProperties: false
+      required: [repository, error, since]
+      properties:
+        repository: {type: string}
+        error: {type: string}
+        since: {$ref: "#/components/schemas/Time"}
+
+    Hold:
+      description: With an empty `until`, only a release or the subject's return ends it.
+      type: object
+      additionalProperties: false
+      required: [id, subject, reason, since, until]
+      properties:
+        id: {type: string}
+        subject: {type: string}
+        reason: {type: string}
+        since: {$ref: "#/components/schemas/Time"}
+        until: {$ref: "#/components/schemas/Time"}
+
+    ArgoCDStatus:
+      description: Absent when the configuration has no `argocd` section.
+      type: object
+      additionalProperties: false
+      required: [synced, faults]
+      properties:
+        synced: {type: boolean, description: Whether clusters and Applications have been listed.}
+        faults: {type: array, items: {type: string}, description: Failing watches and unreadable cluster Secrets.}
+
+    Query:
+      description: |
+        Every value also works as a string: "5", "true", a list or map as JSON text, and a list as its single item.
+        The schemas give the typed form.
+      oneOf:
+        - $ref: "#/components/schemas/BranchesQuery"
+        - $ref: "#/components/schemas/PullRequestsQuery"
+        - $ref: "#/components/schemas/ClustersQuery"
+        - $ref: "#/components/schemas/EnvironmentsQuery"
+        - $ref: "#/components/schemas/AddonsQuery"
+
+    SourceName: {type: string, description: It may be left out when the configuration has only one.}
+    MinRows: {type: integer, minimum: 0, description: An answer of fewer rows becomes a 503.}
+    Selector:
+      description: A Kubernetes label selector for clusters. The empty one selects all.
+      oneOf:
+        - {type: string, example: "env=dev,tier!=edge"}
+        - type: object
+          additionalProperties: false
+          properties:
+            matchLabels: {$ref: "#/components/schemas/TextMap"}
+            matchExpressions:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [key, operator]
+                properties:
+                  key: {type: string}
+                  operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                  values: {$ref: "#/components/schemas/Texts"}
+
+    BranchesQuery:
+      description: With neither `branchMatch` nor `allBranches`, only default branches get a row.
+      type: object
+      additionalProperties: false
+      required: [generator]
+      properties:
+        generator: {type: string, enum: [branches]}
+        source: {$ref: "#/components/schemas/SourceName"}
+        minRows: {$ref: "#/components/schemas/MinRows"}
+        repositoryMatch: {$ref: "#/components/schemas/Regexp"}
+        pathMatch: {$ref: "#/components/schemas/Regexp"}
+        labelMatch: {$ref: "#/components/schemas/Regexp"}
+        pathsExist: {$ref: "#/components/schemas/Texts"}
+        pathsDoNotExist: {$ref: "#/components/schemas/Texts"}
+        includeArchived: {type: boolean}
+        cloneProtocol: {$ref: "#/components/schemas/CloneProtocol"}
+        branchMatch: {$ref: "#/components/schemas/Regexp"}
+        allBranches: {type: boolean}
+        filters: {type: array, items: {$ref: "#/components/schemas/BranchFilter"}, description: One of them must match.}
+
+    BranchFilter:
+      type: object
+      additionalProperties: false
+      properties:
+        repositoryMatch: {$ref: "#/components/schemas/Regexp"}
+        pathMatch: {$ref: "#/components/schemas/Regexp"}
+        labelMatch: {$ref: "#/components/schemas/Regexp"}
+        pathsExist: {$ref: "#/components/schemas/Texts"}
+        pathsDoNotExist: {$ref: "#/components/schemas/Texts"}
+        includeArchived: {type: boolean}
+        branchMatch: {$ref: "#/components/schemas/Regexp"}
+        allBranches: {type: boolean}
+
+    PullRequestsQuery:
+      type: object
+      additionalProperties: false
+      required: [generator]
+      properties:
+        generator: {type: string, enum: [pullRequests]}
+        source: {$ref: "#/components/schemas/SourceName"}
+        minRows: {$ref: "#/components/schemas/MinRows"}
+        repositoryMatch: {$ref: "#/components/schemas/Regexp"}
+        pathMatch: {$ref: "#/components/schemas/Regexp"}
+        labelMatch: {$ref: "#/components/schemas/Regexp"}
+        pathsExist: {$ref: "#/components/schemas/Texts"}
+        pathsDoNotExist: {$ref: "#/components/schemas/Texts"}
+        includeArchived: {type: boolean}
+        cloneProtocol: {$ref: "#/components/schemas/CloneProtocol"}
+        branchMatch: {$ref: "#/components/schemas/Regexp"}
+        targetBranchMatch: {$ref: "#/components/schemas/Regexp"}
+        titleMatch: {$ref: "#/components/schemas/Regexp"}
+        labels: {$ref: "#/components/schemas/Texts"}
+        drafts: {type: boolean, default: true}
+        forks: {type: boolean, default: false}
+
+    PullRequestFilter:
+      type: object
+      additionalProperties: false
+      properties:
+        branchMatch: {$ref: "#/components/schemas/Regexp"}
+        targetBranchMatch: {$ref: "#/components/schemas/Regexp"}
+        titleMatch: {$ref: "#/components/schemas/Regexp"}
+        labels: {$ref: "#/components/schemas/Texts"}
+        drafts: {type: boolean, default: true}
+        forks: {type: boolean, default: false}
+
+    ClustersQuery:
+      type: object
+      additionalProperties: false
+      required: [generator]
+      properties:
+        generator: {type: string, enum: [clusters]}
+        source: {$ref: "#/components/schemas/SourceName"}
+        minRows: {$ref: "#/components/schemas/MinRows"}
+        selector: {$ref: "#/components/schemas/Selector"}
+
+    EnvironmentsQuery:
+      type: object
+      additionalProperties: false
+      required: [generator, environments]
+      properties:
+        generator: {type: string, enum: [environments]}
+        source: {$ref: "#/components/schemas/SourceName"}
+        minRows: {$ref: "#/components/schemas/MinRows"}
+        repositoryMatch: {$ref: "#/components/schemas/Regexp"}
+        pathMatch: {$ref: "#/components/schemas/Regexp"}
+        labelMatch: {$ref: "#/components/schemas/Regexp"}
+        pathsExist: {$ref: "#/components/schemas/Texts"}
+        pathsDoNotExist: {$ref: "#/components/schemas/Texts"}
+        includeArchived: {type: boolean}
+        cloneProtocol: {$ref: "#/components/schemas/CloneProtocol"}
+        environments: {type: array, minItems: 1, items: {$ref: "#/components/schemas/EnvironmentRule"}}
+
+    EnvironmentRule:
+      description: With `branchMatch` or `pullRequests` it makes previews, and otherwise a fixed environment.
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string, description: A DNS label.}
+        branch: {type: string, description: "A fixed environment's branch, if not the default one."}
+        branchMatch: {$ref: "#/components/schemas/Regexp"}
+        pullRequests: {$ref: "#/components/schemas/PullRequestFilter"}
+        clusters: {$ref: "#/components/schemas/Selector"}
+        placement: {type: string, enum: [all, one], description: "By default `all` for a fixed environment, and `one` for previews."}
+        appName: {$ref: "#/components/schemas/Pattern"}
+        namespace: {$ref: "#/components/schemas/Pattern"}
+        host: {$ref: "#/components/schemas/Pattern"}
+        params: {type: object, additionalProperties: {$ref: "#/components/schemas/Pattern"}}
+        namespaceLabels: {$ref: "#/components/schemas/TextMap"}
+        ownNamespace: {type: boolean, description: The namespace is deleted with its preview.}
+        serverSideApply: {type: boolean, default: true}
+        ttl: {$ref: "#/components/schemas/Duration"}
+        limit: {type: integer, minimum: 0, description: The most previews of this rule.}
+        stack: {type: boolean, description: "One preview for each branch name, across repositories."}
+        image: {$ref: "#/components/schemas/ImageGate"}
+        requireChecks: {type: boolean, description: Only commits whose CI passed are given.}
+
+    ImageGate:
+      description: It takes exactly one of `tag`, `semver` and `match`.
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {$ref: "#/components/schemas/Pattern"}
+        tag: {type: string, description: "A pattern, which may also have {sha}, {short_sha}, {short_sha_7} and {refSlug}."}
+        semver: {type: string, description: A range. The highest version in it is taken.}
+        match: {$ref: "#/components/schemas/Regexp"}
+
+    AddonsQuery:
+      type: object
+      additionalProperties: false
+      required: [generator, repository]
+      properties:
+        generator: {type: string, enum: [addons]}
+        source: {$ref: "#/components/schemas/SourceName"}
+        minRows: {$ref: "#/components/schemas/MinRows"}
+        repository: {type: string, description: "The catalog's repository, as its path below the owner."}
+        branch: {type: string, description: By default its default branch.}
+        path: {type: string, description: The catalog's folder.}
+        cloneProtocol: {$ref: "#/components/schemas/CloneProtocol"}
+        clusters: {$ref: "#/components/schemas/Selector"}
+        rollout: {type: array, items: {$ref: "#/components/schemas/Selector"}, description: The waves. Unlisted clusters come last.}
+        soak: {$ref: "#/components/schemas/Duration"}
+        maxUnhealthy: {type: integer, minimum: 0, default: 0}
+
+    Row:
+      description: A row has every key of its generator, empty where it does not apply. Every scalar is a string.
+      oneOf:
+        - $ref: "#/components/schemas/BranchesRow"
+        - $ref: "#/components/schemas/PullRequestsRow"
+        - $ref: "#/components/schemas/ClustersRow"
+        - $ref: "#/components/schemas/EnvironmentsRow"
+        - $ref: "#/components/schemas/AddonsRow"
+
+    BranchesRow:
+      type: object
+      additionalProperties: false
+      required: [id, appName, organization, repository, repository_id, repositoryPath, url, webUrl, labels, branch,
+        branchNormalized, branchSlug, refSlug, sha, short_sha, short_sha_7]
+      properties:
+        id: {type: string, description: The value for the annotation offshoot/id.}
+        appName: {$ref: "#/components/schemas/AppName"}
+        organization: {type: string}
+        repository: {type: string}
+        repository_id: {type: string}
+        repositoryPath: {type: string}
+        url: {type: string}
+        webUrl: {type: string}
+        labels: {type: string, description: "The repository's topics, joined by commas."}
+        branch: {type: string}
+        branchNormalized: {type: string}
+        branchSlug: {type: string}
+        refSlug: {type: string}
+        sha: {type: string}
+        short_sha: {type: string}
+        short_sha_7: {type: string}
+
+    PullRequestsRow:
+      type: object
+      additionalProperties: false
+      required: [id, appName, organization, repository, repositoryPath, url, webUrl, number, title, author, labels,
+        branch, branch_slug, target_branch, target_branch_slug, head_sha, head_short_sha, head_short_sha_7]
+      properties:
+        id: {type: string, description: The value for the annotation offshoot/id.}
+        appName: {$ref: "#/components/schemas/AppName"}
+        organization: {type: string}
+        repository: {type: string}
+        repositoryPath: {type: string}
+        url: {type: string}
+        webUrl: {type: string}
+        number: {type: string}
+        title: {type: string}
+        author: {type: string}
+        labels: {$ref: "#/components/schemas/Texts"}
+        branch: {type: string}
+        branch_slug: {type: string}
+        target_branch: {type: string}
+        target_branch_slug: {type: string}
+        head_sha: {type: string}
+        head_short_sha: {type: string}
+        head_short_sha_7: {type: string}
+
+    ClustersRow:
+      type: object
+      additionalProperties: false
+      required: [name, nameNormalized, server, project, metadata]
+      properties:
+        name: {type: string}
+        nameNormalized: {type: string}
+        server: {type: string}
+        project: {type: string}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+
+    EnvironmentsRow:
+      type: object
+      additionalProperties: false
+      required: [id, appName, organization, repository, repository_id, repositoryPath, url, webUrl, labels, branch,
+        branchNormalized, branchSlug, refSlug, sha, short_sha, short_sha_7, environment, namespace, host, cluster,
+        headSha, number, title, image, expiresAt, params, syncOptions, namespaceMetadata]
+      properties:
+        id: {type: string, description: The value for the annotation offshoot/id.}
+        appName: {$ref: "#/components/schemas/AppName"}
+        organization: {type: string}
+        repository: {type: string}
+        repository_id: {type: string}
+        repositoryPath: {type: string}
+        url: {type: string}
+        webUrl: {type: string}
+        labels: {type: string, description: "The repository's topics, joined by commas."}
+        branch: {type: string}
+        branchNormalized: {type: string}
+        branchSlug: {type: string}
+        refSlug: {type: string}
+        sha: {type: string}
+        short_sha: {type: string}
+        short_sha_7: {type: string}
+        environment: {type: string}
+        namespace: {type: string}
+        host: {type: string}
+        cluster: {$ref: "#/components/schemas/ClustersRow"}
+        headSha: {type: string, description: "The branch's head, which a gate may keep `sha` behind."}
+        number: {type: string}
+        title: {type: string}
+        image: {$ref: "#/components/schemas/Image"}
+        expiresAt: {$ref: "#/components/schemas/Time"}
+        params: {$ref: "#/components/schemas/TextMap"}
+        syncOptions: {$ref: "#/components/schemas/Texts"}
+        namespaceMetadata: {$ref: "#/components/schemas/Metadata"}
+
+    AddonsRow:
+      type: object
+      additionalProperties: false
+      required: [id, appName, addon, namespace, cluster, revision, source, params, syncOptions, ignoreDifferences,
+        namespaceMetadata]
+      properties:
+        id: {type: string, description: The value for the annotation offshoot/id.}
+        appName: {$ref: "#/components/schemas/AppName"}
+        addon: {type: string}
+        namespace: {type: string}
+        cluster: {$ref: "#/components/schemas/ClustersRow"}
+        revision: {type: string, description: The commit that this cluster is given.}
+        source: {$ref: "#/components/schemas/ApplicationSource"}
+        params: {$ref: "#/components/schemas/TextMap"}
+        syncOptions: {$ref: "#/components/schemas/Texts"}
+        ignoreDifferences: {type: array, items: {$ref: "#/components/schemas/IgnoredDifference"}}
+        namespaceMetadata: {$ref: "#/components/schemas/Metadata"}
+
+    Metadata:
+      type: object
+      additionalProperties: false
+      required: [labels, annotations]
+      properties:
+        labels: {$ref: "#/components/schemas/TextMap"}
+        annotations: {$ref: "#/components/schemas/TextMap"}
+
+    Image:
+      type: object
+      additionalProperties: false
+      required: [name, tag, digest]
+      properties:
+        name: {type: string}
+        tag: {type: string}
+        digest: {type: string}
+
+    ApplicationSource:
+      description: A whole `spec.source`, for `toJson`. Argo CD tells its kind by which keys are there, so the others are left out.
+      type: object
+      additionalProperties: false
+      required: [repoURL, path, targetRevision]
+      properties:
+        repoURL: {type: string}
+        path: {type: string}
+        targetRevision: {type: string}
+        helm: {$ref: "#/components/schemas/HelmSource"}
+        plugin: {$ref: "#/components/schemas/PluginSource"}
+        directory: {$ref: "#/components/schemas/DirectorySource"}
+
+    HelmSource:
+      type: object
+      additionalProperties: false
+      required: [releaseName, valueFiles]
+      properties:
+        releaseName: {type: string}
+        valueFiles: {$ref: "#/components/schemas/Texts"}
+
+    PluginSource:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+
+    DirectorySource:
+      type: object
+      additionalProperties: false
+      required: [exclude]
+      properties:
+        exclude: {type: string}
+
+    IgnoredDifference:
+      description: An item of `spec.ignoreDifferences`, as `addon.yaml` has it.
+      type: object
+      additionalProperties: false
+      required: [kind]
+      properties:
+        group: {type: string}
+        kind: {type: string}
+        name: {type: string}
+        namespace: {type: string}
+        jsonPointers: {$ref: "#/components/schemas/Texts"}
+        jqPathExpressions: {$ref: "#/components/schemas/Texts"}
+        managedFieldsManagers: {$ref: "#/components/schemas/Texts"}
