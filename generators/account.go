@@ -83,13 +83,15 @@ func (r *run) unexplained(l leaver, doubt string) facts.Hold {
 	// A name that another set claims may explain it.
 	r.res.basis.everything = true
 	h := facts.Hold{Reason: doubt}
+	// Any token may ask under any set's name, so an admin of one source must not arrive at the ID of another's hold.
+	slot := ""
 	if r.source != nil {
-		h.Source = r.source.Name
+		h.Source, slot = r.source.Name, r.source.Slot
 	}
 	if l.app != nil {
-		h.ID, h.Subject = facts.HoldID("unexplained", l.app.Namespace, l.app.Name, l.app.UID), l.app.Name
+		h.ID, h.Subject = facts.HoldID("unexplained", slot, l.app.Namespace, l.app.Name, l.app.UID), l.app.Name
 	} else {
-		h.ID = facts.HoldID("unexplained", r.Set, l.id, strconv.FormatInt(int64(l.claim.Since), 10))
+		h.ID = facts.HoldID("unexplained", slot, r.Set, l.id, strconv.FormatInt(int64(l.claim.Since), 10))
 		h.Subject = cmp.Or(r.names.of(facts.ScopeApp, l.id), l.id)
 	}
 	h.Subject = "Application " + h.Subject + " of set " + r.Set

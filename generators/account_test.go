@@ -240,3 +240,35 @@ func TestSet_whoseApplicationsMatchNoRow_getsAWarning(t *testing.T) {
 	w.serve()
 	w.wantWarning("no Application of set set matches a row")
 }
+
+func TestGenerate_beforeApplicationsAreRead_answersBranchesOnlyWithoutASet(t *testing.T) {
+	w := newWorld(t, allBranches)
+	w.push("api@main")
+	w.snap.Argo.AppsSynced = false
+	w.wantNoAnswer("Applications have not been read yet")
+	if res := w.generate(w.queries[0], Input{}); res.Unknown != "" || len(res.Rows) != 1 {
+		t.Errorf("got %d rows: %s", len(res.Rows), res.Unknown)
+	}
+}
+
+func TestStateLost_unreadableClusterSecret_isNamedAsTheCause(t *testing.T) {
+	w := newWorld(t, "generator: clusters")
+	w.serve()
+	w.vanish("dev")
+	w.loseState()
+	w.snap.Argo.BadSecrets = []string{"secret dev is bad"}
+	w.wantNoAnswer("Application dev of set set: secret dev is bad")
+}
+
+func TestUnexplainedApplication_releasedThroughAnotherSource_isStillHeld(t *testing.T) {
+	w := newWorld(t, allBranches+", source: acme")
+	w.push("api@main")
+	w.serve()
+	w.loseState()
+	w.hide("api")
+	w.snap.Sources["other"] = &facts.Source{Name: "other", Slot: "other", Forge: "forge", Swept: true}
+	w.ask(allBranches + ", source: other")
+	w.release(w.wantNoAnswer("Application api-main")[0].ID)
+	w.ask(allBranches + ", source: acme")
+	w.wantNoAnswer("Application api-main")
+}

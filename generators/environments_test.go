@@ -227,3 +227,16 @@ func TestStack_newRepository_joinsAHashedNamespace(t *testing.T) {
 	w.push("web@main")
 	w.want("namespace", namespace, namespace)
 }
+
+func TestLimit_applicationThatIsBeingDeleted_hasNoPlace(t *testing.T) {
+	w := newWorld(t, previewQuery("limit: 1"))
+	w.push("api@a", "api@b")
+	w.want("appName", "api-a")
+	leaving := *w.apps()["api-a"]
+	leaving.Deleting = true
+	w.drop("api@a")
+	w.want("appName", "api-b")
+	w.setApp(w.set, "api-a", &leaving)
+	w.push("api@a")
+	w.want("appName", "api-b")
+}

@@ -55,7 +55,7 @@ func queriesInDocuments(t *testing.T, file, text string) (queries []*document.No
 	return queries
 }
 
-// queriesInCommands finds queries in URLs, in the arguments of offshoot params, and in quoted JSON bodies.
+// queriesInCommands finds queries in URLs, in the arguments of offshoot params, and in quoted bodies. A replay is nil.
 func queriesInCommands(t *testing.T, file, text string) (queries []*document.Node) {
 	t.Helper()
 	text = strings.ReplaceAll(text, "\\\n", " ")
@@ -64,7 +64,12 @@ func queriesInCommands(t *testing.T, file, text string) (queries []*document.Nod
 		if err != nil {
 			t.Errorf("%s: %s: %v", file, m[0], err)
 		}
-		queries = append(queries, document.FromValues(values).Without("format", "explain"))
+		query := document.FromValues(values).Without("format", "explain")
+		if len(query.Fields) == 1 && generatorsByName[values.Get("generator")] != nil {
+			// A generator's name alone replays the sets that use it.
+			query = nil
+		}
+		queries = append(queries, query)
 	}
 	for _, command := range regexp.MustCompile(`offshoot params .*generator=.*`).FindAllString(text, -1) {
 		values := url.Values{}
@@ -73,7 +78,7 @@ func queriesInCommands(t *testing.T, file, text string) (queries []*document.Nod
 		}
 		queries = append(queries, document.FromValues(values))
 	}
-	for _, m := range regexp.MustCompile(`'(\{[^']*"generator"[^']*\})'`).FindAllStringSubmatch(text, -1) {
+	for _, m := range regexp.MustCompile(`'(\{[^']*\bgenerator\b[^']*\})'`).FindAllStringSubmatch(text, -1) {
 		queries = append(queries, queriesInDocuments(t, file, m[1])...)
 	}
 	return queries
@@ -96,7 +101,7 @@ func TestExamples_inTheDocs_areValidQueries(t *testing.T) {
 				t.Errorf("%s: only %d of %d queries can be found in\n%s", file, len(queries), mentions, block.text)
 			}
 			for _, node := range queries {
-				if _, err := Parse(node); err != nil {
+				if _, err := Parse(node); err != nil && node != nil {
 					t.Errorf("%s: %v in\n%s", file, err, block.text)
 				}
 			}

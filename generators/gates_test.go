@@ -155,3 +155,24 @@ func TestGates_earlierCommit_mustPassThePathKeysToo(t *testing.T) {
 	w.files[w.push("api@x")] = []string{"chart"}
 	w.want("sha", b)
 }
+
+func TestGates_neverGoBackToAnOlderCommit(t *testing.T) {
+	w := newWorld(t, imageQuery("tag: '{sha}'"))
+	a, b := w.push("api@x"), w.push("api@x")
+	w.build("api", b)
+	w.want("sha", b)
+	w.build("api", "v-"+a)
+	w.ask(imageQuery("tag: 'v-{sha}'"))
+	w.want("sha image.tag", b+" "+b)
+}
+
+func TestGates_pathsUnreadableAtTheHead_keepTheCommitAndItsImage(t *testing.T) {
+	w := newWorld(t, imageQuery("tag: '{sha}'")+", pathsExist: [chart]")
+	a := w.push("api@x")
+	w.files[a] = []string{"chart"}
+	row := a + " " + w.build("api", a)
+	w.want("sha image.digest", row)
+	w.faults[facts.NeedPath] = outage
+	w.build("api", w.push("api@x"))
+	w.want("sha image.digest", row)
+}

@@ -145,3 +145,33 @@ func TestCluster_lost_previewMovesOnlyAfterTheGrace(t *testing.T) {
 	w.now = w.now.Add(10 * time.Minute)
 	w.want("appName cluster.name", "api-a next", "api-b next")
 }
+
+func TestFixed_held_keepsItsImage(t *testing.T) {
+	w := newRules(t, "{name: live, clusters: env=prod, image: {name: registry.example.com/api, tag: '{sha}'}}")
+	digest := w.build("api", w.push("api@other", "api@main"))
+	w.serve()
+	w.drop("api@main")
+	w.want("image.digest", digest)
+}
+
+func TestFixed_heldAtAnUnknownCommit_givesNoAnswer(t *testing.T) {
+	w := newRules(t, liveRule)
+	w.template = func(app *facts.Application) { app.SHA, app.TargetRevision = "", "main" }
+	w.push("api@other", "api@main")
+	w.serve()
+	w.drop("api@main")
+	w.loseState()
+	w.release(w.wantNoAnswer("does not tell which commit it runs")[0].ID)
+	w.want("appName")
+}
+
+func TestCluster_unseenAfterALossOfState_previewDoesNotMoveUntilReleased(t *testing.T) {
+	w := newWorld(t, previewQuery("clusters: env=dev"))
+	w.push("api@a")
+	w.serve()
+	w.vanish("dev")
+	w.cluster("next", "env=dev")
+	w.loseState()
+	w.release(w.wantNoAnswer("is not among those that we see")[0].ID)
+	w.want("appName cluster.name", "api-a next")
+}

@@ -123,3 +123,27 @@ func TestNamespace_ofAFixedEnvironmentThatHasNoRowYet_isKeptForIt(t *testing.T) 
 		w.want("appName namespace", "api-s-dev api-stage", "api-stage api-stage-#")
 	}
 }
+
+func TestNamespace_ofArgoCD_isKeptFreeUnderAnyName(t *testing.T) {
+	w := newWorld(t, previewQuery("namespace: '{branch}'"))
+	w.editSetting(func(s *facts.Snapshot) { s.Argo.Namespace = "gitops" })
+	w.push("api@gitops")
+	w.want("namespace", "gitops-#")
+}
+
+func TestOwnNamespace_isWithheldOnceAnotherRowHasIt(t *testing.T) {
+	w := newRules(t, "{name: p, branchMatch: ^a, "+owning+"}, {name: z, clusters: env=dev, namespace: 'p-{repository}'}")
+	w.withoutArgo()
+	w.push("api@a")
+	w.want("namespaceMetadata.annotations", "{"+tracking+"}")
+	w.push("api-a@main")
+	w.want("namespace namespaceMetadata", "p-api-a "+unowned, "p-api-a "+unowned)
+}
+
+func TestOwnNamespace_applicationOutsideArgoCDsNamespace_tracksWithItsOwn(t *testing.T) {
+	w := newWorld(t, previewQuery(owning))
+	w.editSetting(func(s *facts.Snapshot) { s.Argo.Namespace = "gitops" })
+	w.push("api@a")
+	w.serve()
+	w.want("namespaceMetadata.annotations", `{"argocd.argoproj.io/tracking-id":"argocd_api-a:/Namespace:/p-api-a"}`)
+}
