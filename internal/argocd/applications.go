@@ -39,16 +39,35 @@ type application struct {
 		Health struct {
 			Status string `json:"status"`
 		} `json:"health"`
-		OperationState *struct {
-			Phase string `json:"phase"`
-		} `json:"operationState"`
-		Conditions []condition `json:"conditions"`
+		OperationState *lastSync   `json:"operationState"`
+		Conditions     []condition `json:"conditions"`
 		// History has the syncs that succeeded, oldest first.
 		History []revisions `json:"history"`
 		Summary struct {
 			Images []string `json:"images"`
 		} `json:"summary"`
 	} `json:"status"`
+}
+
+type lastSync struct {
+	Phase  string `json:"phase"`
+	Result struct {
+		revisions
+		Resources []syncedResource `json:"resources"`
+	} `json:"syncResult"`
+}
+
+type syncedResource struct {
+	Status   string `json:"status"`
+	HookType string `json:"hookType"`
+}
+
+// superseded reports whether the sync failed on a manifest of other revisions than the present. Reverting such a
+// manifest leaves nothing to sync, so no later operation replaces the failure. That of a hook stands, as the hook may
+// be a test of what still runs.
+func (s *lastSync) superseded(present revisions) bool {
+	return s.Phase == "Failed" && (s.Result.Single != present.Single || !slices.Equal(s.Result.Each, present.Each)) &&
+		slices.Contains(s.Result.Resources, syncedResource{Status: "SyncFailed"})
 }
 
 type condition struct {
@@ -123,10 +142,10 @@ func trimApplication(a *application) (identity, *facts.Application) {
 // settled says whether the status is good and is about the present spec. Just after a change of spec it still says
 // Synced and Healthy about the old one, and no generation number tells.
 func (a *application) settled(wanted, compared string) bool {
-	status := &a.Status
+	status, last := &a.Status, a.Status.OperationState
 	return status.Sync.Status == "Synced" && status.Health.Status == "Healthy" &&
 		a.Meta.Deleted == "" && a.Operation == nil &&
-		(status.OperationState == nil || status.OperationState.Phase == "Succeeded") &&
+		(last == nil || last.Phase == "Succeeded" || last.superseded(status.Sync.revisions)) &&
 		!slices.ContainsFunc(status.Conditions, func(c condition) bool { return strings.HasSuffix(c.Type, "Error") }) &&
 		(!isCommit(wanted) || strings.EqualFold(wanted, compared)) &&
 		a.Spec.matches(status.Sync.ComparedTo)

@@ -87,8 +87,13 @@ func TestTrimApplication(t *testing.T) {
 
 func TestTrimApplication_settled(t *testing.T) {
 	values := func(text string) string { return `,"helm":{"valuesObject":` + text + `}` }
+	const refused, hook = `{"status":"SyncFailed"}`, `{"status":"SyncFailed","hookType":"PostSync"}`
+	operation := func(phase, revision, resource string) []string {
+		return []string{"STATUS", fmt.Sprintf(`"operationState":{"phase":%q,"syncResult":{"revision":%q,"resources":[{"status":"Synced"},%s]}},`, phase, revision, resource)}
+	}
 	for want, cases := range map[bool]map[string][]string{
 		true: {
+			"refused manifest reverted": operation("Failed", oldCommit, refused),
 			"last sync succeeded":       {"STATUS", `"operationState":{"phase":"Succeeded","syncResult":{"revision":"lags"}},`},
 			"warning":                   {"STATUS", `"conditions":[{"type":"SharedResourceWarning"}],`},
 			"empty fields were dropped": {"WANTED", `,"path":"","helm":{"valueFiles":[],"skipCrds":false},"directory":{"jsonnet":{}}`, "SPEC", `"ignoreDifferences":[],`},
@@ -112,6 +117,9 @@ func TestTrimApplication_settled(t *testing.T) {
 			"operation is waiting":    {"TOP", `"operation":{"sync":{}},`},
 			"hooks are running":       {"STATUS", `"operationState":{"phase":"Running"},`},
 			"last sync failed":        {"STATUS", `"operationState":{"phase":"Failed"},`},
+			"manifest is refused":     operation("Failed", newCommit, refused),
+			"old sync is retried":     operation("Running", oldCommit, refused),
+			"old hook failed":         operation("Failed", oldCommit, hook),
 			"error condition":         {"STATUS", `"conditions":[{"type":"ComparisonError"}],`},
 			"being deleted":           {"META", `"deletionTimestamp":"2025-01-02T00:00:00Z",`},
 		},
