@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/offshoot/offshoot/generators"
@@ -16,8 +17,8 @@ const (
 )
 
 var (
-	answerHead = []byte(`{"output":{"parameters":`)
-	answerTail = []byte("}}\n")
+	answerHead = [][]byte{[]byte(`{"output":{"parameters":[`)}
+	answerTail = [][]byte{[]byte("]}}\n")}
 
 	// setPattern keeps what is stored, logged and used as a label to the characters of Kubernetes' names.
 	setPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,252}$`)
@@ -40,7 +41,7 @@ func (s *Server) getParams(r *http.Request, c caller) (*response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ok(jsonType, answerHead, answer.Rows, answerTail), nil
+	return ok(jsonType, slices.Concat(answerHead, answer.Rows, answerTail)...), nil
 }
 
 // pluginCall is a checked request of Argo CD's.

@@ -19,8 +19,8 @@ const (
 
 // Answer is the rows of a query. Nothing in it may be changed.
 type Answer struct {
-	// Rows is a JSON list of Count rows.
-	Rows     []byte
+	// Rows, joined, is the JSON of Count rows, with commas between and no brackets around.
+	Rows     [][]byte
 	Count    int
 	Warnings []string
 	// Set is the ApplicationSet as which the query was answered, or empty.
@@ -31,7 +31,7 @@ type Answer struct {
 }
 
 func (ev *evaluation) answer(set string) *Answer {
-	return &Answer{ev.rows, ev.count, ev.Warnings, set, ev.Entries, ev.Excluded}
+	return &Answer{ev.rows.pieces, ev.count, ev.Warnings, set, ev.Entries, ev.Excluded}
 }
 
 // Serve answers an ApplicationSet, whose name must not be empty. The answer's claims are stored before it returns.

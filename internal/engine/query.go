@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"bytes"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -58,10 +55,10 @@ type evaluation struct {
 	source *facts.Source
 	// version is that of the snapshot.
 	version uint64
-	// rows is a JSON list, and nil once the cache has dropped it.
-	rows        []byte
-	size, count int
-	digest      uint64
+	// rows is nil once the cache has dropped it.
+	rows   *encodedRows
+	count  int
+	digest uint64
 	// stored is set when the set's ledger already says all that this answer does.
 	stored bool
 	cost   time.Duration
@@ -169,15 +166,13 @@ func (e *Engine) evaluate(q *query, snap *facts.Snapshot, rows bool) *evaluation
 	if old == nil || old.digest != ev.digest || old.Result != nil && ev.Result != nil && old.Pending != ev.Pending {
 		raise(e.changed)
 	}
-	if len(ev.rows) > 0 {
+	if ev.rows != nil {
 		e.trimCache(q)
 	}
 	return ev
 }
 
-var digestSeed = maphash.MakeSeed()
-
-// generate runs the generator. before, which may be nil, tells how large the answer will be.
+// generate runs the generator. The answer shares what it can with before, which may be nil.
 func (e *Engine) generate(q *generators.Query, in generators.Input, before *evaluation) *evaluation {
 	in.Now = time.Now()
 	ev := &evaluation{version: in.Snapshot.Version, at: in.Now}
@@ -192,15 +187,15 @@ func (e *Engine) generate(q *generators.Query, in generators.Input, before *eval
 	}
 	ev.Result, ev.count = result, len(result.Rows)
 	if result.Unknown == "" {
-		hint := 0
+		var shared *encodedRows
 		if before != nil {
-			hint = before.size
+			shared = before.rows
 		}
-		if ev.rows, err = encodeRows(result.Rows, hint); err != nil {
+		if ev.rows, err = encodeRows(result.Rows, shared); err != nil {
 			result.Unknown = "encoding the rows failed: " + err.Error()
+		} else {
+			ev.digest = ev.rows.digest()
 		}
-		// The digest is never zero, which stands for no answer.
-		ev.size, ev.digest = len(ev.rows), maphash.Bytes(digestSeed, ev.rows)|1
 	}
 	ledger := in.Snapshot.Ledger(in.Set, q.Key())
 	ev.stored = ledger != nil && ledger.Source == ev.slot() && len(result.Names) == 0 && maps.Equal(ledger.Claims, result.Claims)
@@ -218,37 +213,12 @@ func (ev *evaluation) slot() string {
 	return ev.source.Slot
 }
 
-// encodeRows writes one row at a time into a buffer of about the right size: an answer may be tens of megabytes.
-func encodeRows(rows []generators.Row, hint int) ([]byte, error) {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	buf.WriteByte('[')
-	for i, row := range rows {
-		if i > 0 {
-			buf.WriteByte(',')
-		}
-		if err := encoder.Encode(row); err != nil {
-			return nil, err
-		}
-		buf.Truncate(buf.Len() - 1)
-		if i == 0 {
-			if hint == 0 {
-				hint = buf.Len() * len(rows)
-			}
-			buf.Grow(hint + hint/16)
-		}
-	}
-	buf.WriteByte(']')
-	return buf.Bytes(), nil
-}
-
 // trimCache drops the encoded rows of the queries used longest ago, but for keep's, until the rest fit the bound.
 func (e *Engine) trimCache(keep *query) {
 	queries, total := e.all(true), 0
 	for _, q := range queries {
-		if ev := q.current.Load(); ev != nil {
-			total += cap(ev.rows)
+		if ev := q.current.Load(); ev != nil && ev.rows != nil {
+			total += ev.rows.size
 		}
 	}
 	if total <= e.opts.CacheBytes {
@@ -260,7 +230,7 @@ func (e *Engine) trimCache(keep *query) {
 			bare := *ev
 			bare.rows = nil
 			q.current.CompareAndSwap(ev, &bare)
-			total -= cap(ev.rows)
+			total -= ev.rows.size
 		}
 	}
 }

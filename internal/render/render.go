@@ -102,7 +102,7 @@ func Answers(opts Options, parts ...Part) ([]byte, error) {
 			rest.Queries = append(rest.Queries, p.asked())
 		}
 		if p.Answer != nil && p.Answer.Count > 0 {
-			pieces, comma = append(pieces, []byte(comma), p.Answer.Rows[1:len(p.Answer.Rows)-1]), ","
+			pieces, comma = append(append(pieces, []byte(comma)), p.Answer.Rows...), ","
 		}
 	}
 	tail, err := marshal(rest)
