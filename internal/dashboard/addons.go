@@ -16,7 +16,7 @@ const (
 	maxCells    = 1000
 	minClusters = 10
 	// roomyAddons is the number of columns up to which a cell has room for words.
-	roomyAddons = 7
+	roomyAddons = 6
 	maxRollouts = 6
 )
 
@@ -65,6 +65,20 @@ func (s *site) settled() bool {
 	return !slices.ContainsFunc(s.Cells, func(c *cell) bool { return c != nil && !c.done })
 }
 
+func (s *site) worst() tone {
+	worst := good
+	for _, c := range s.Cells {
+		if c != nil {
+			worst = min(worst, c.State.Tone)
+		}
+	}
+	return worst
+}
+
+func compareSites(a, b *site) int {
+	return cmp.Or(cmp.Compare(waveOrder(a.Wave), waveOrder(b.Wave)), strings.Compare(a.Name, b.Name))
+}
+
 // fleet is the add-ons of one set on its clusters.
 type fleet struct {
 	Set    string
@@ -103,9 +117,7 @@ func (p *page) fleetOf(set string) *fleet {
 	for _, s := range f.sites {
 		s.Cells, f.Waved = padded(s.Cells, len(f.Addons)), f.Waved || s.Wave > 1
 	}
-	slices.SortFunc(f.sites, func(a, b *site) int {
-		return cmp.Or(cmp.Compare(waveOrder(a.Wave), waveOrder(b.Wave)), strings.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(f.sites, compareSites)
 	return f
 }
 
@@ -114,7 +126,7 @@ func padded(cells []*cell, length int) []*cell {
 }
 
 func (f *fleet) Clusters() int { return len(f.sites) }
-func (f *fleet) Dense() bool   { return len(f.Addons) > roomyAddons }
+func (f *fleet) Roomy() bool   { return len(f.Addons) <= roomyAddons }
 
 // Rollouts lists the add-ons that are not at rest, the worst first.
 func (f *fleet) Rollouts() list[*rollout] {

@@ -9,7 +9,7 @@ import (
 
 // How much of each list the overview shows.
 const (
-	glanceRows   = 8
+	glanceRows   = 6
 	glanceFleets = 2
 )
 
@@ -43,7 +43,7 @@ func (p *page) Overview() overview {
 	var grids []grid
 	for _, set := range p.AddonSets() {
 		if f := p.fleetOf(set); len(f.sites) > 0 {
-			grids = append(grids, grid{fleet: f, Sites: head(f.sites, glanceRows)})
+			grids = append(grids, grid{fleet: f, Sites: worstSites(f)})
 		}
 	}
 	concerns := slices.Concat(p.serviceConcerns(), rowConcerns(environments, grids))
@@ -51,7 +51,7 @@ func (p *page) Overview() overview {
 	return overview{
 		Tiles: []tile{
 			p.environmentsTile(environments),
-			{"waiting", "Waiting", len(waiting), either(len(waiting) > 0, badge{wait, "For a gate or a place"}, badge{good, "Nothing waits"})},
+			{"waiting", "Waiting", len(waiting), either(len(waiting) > 0, badge{wait, "For a gate or limit"}, badge{good, "Nothing waits"})},
 			p.addonsTile(grids),
 			{"holds", "Holds", len(p.Holds), either(len(p.Holds) > 0, badge{warn, "Rows are kept"}, badge{good, "Nothing is held"})},
 			p.sourcesTile(),
@@ -59,6 +59,15 @@ func (p *page) Overview() overview {
 		Concerns: head(concerns, maxNotes), Environments: head(environments, glanceRows), Waiting: head(waiting, glanceRows),
 		Grids: head(grids, glanceFleets),
 	}
+}
+
+// worstSites picks the clusters that fare worst, and keeps them in the order of their waves.
+func worstSites(f *fleet) list[*site] {
+	sites := slices.Clone(f.sites)
+	slices.SortStableFunc(sites, func(a, b *site) int { return cmp.Compare(a.worst(), b.worst()) })
+	shown := head(sites, glanceRows)
+	slices.SortFunc(shown.Items, compareSites)
+	return shown
 }
 
 func either(first bool, a, b badge) badge {

@@ -116,7 +116,7 @@ func TestRender_tenThousandRowsArePaged(t *testing.T) {
 			t.Errorf("%s has %d bytes", query, size)
 		}
 	}
-	draw(t, "", data).says("Environments 10,000 1 not healthy", "service-099-feature-99 is Degraded", "See all 10,000", "See all 500 clusters")
+	draw(t, "", data).says("Environments 10,000 1 not healthy", "service-099-feature-99 is Degraded", "See all 10,000", "See all 500 clusters", "cluster-007 wave 2")
 	draw(t, "?view=environments", data).says("Expires service-099-feature-99 .*? Degraded", "1–50 of 10,000").linksTo("?page=200&view=environments")
 	draw(t, "?view=environments&page=999", data).says("service-099-feature-98", "9,951–10,000 of 10,000").lacks(`rel="next"`)
 	draw(t, "?view=environments&state=attention", data).says("1 environment ")
@@ -135,7 +135,7 @@ func TestRender_rolloutCountsEveryPage(t *testing.T) {
 		"20 add-ons on 500 clusters",
 		"addon-03 to b+ Degraded on cluster-007 Wave 1 5 of 5 Wave 2 19 of 20 Wave 3 0 of 475 it waits for wave 2 Filter")
 	draw(t, "?view=addons&state=attention", data).says("cluster-007 wave 2", "of 476").lacks(">cluster-006<")
-	draw(t, "?view=addons&q=cluster-499", data).says("cluster-499 wave 3 (Healthy b+ ){3}Waiting a+ Healthy")
+	draw(t, "?view=addons&q=cluster-499", data).says("cluster-499 wave 3 (Healthy at b+ ){3}Waiting at a+ Healthy")
 	draw(t, "?view=addons&cluster=cluster-499&state=attention", data).says(`Waits for addon-03 cluster-499 wave 3 Waiting a+ a+ it waits for wave 2 Offshoot`)
 }
 
@@ -143,14 +143,14 @@ func TestRender_cellIsDoneOnlyWhenHealthyAtItsTarget(t *testing.T) {
 	unsettled := application(newRevision, "Synced", "Healthy")
 	unsettled.Status.Settled = false
 	for want, e := range map[string]generators.Entry{
-		"1 of 1 c Healthy":        {Revision: newRevision, Target: newRevision, App: application(newRevision, "Synced", "Healthy")},
-		"0 of 1 c Syncing":        {Revision: newRevision, Target: newRevision, App: application(oldRevision, "Synced", "Healthy")},
-		"0 of 1 c Syncing b":      {Revision: newRevision, Target: newRevision, App: unsettled},
-		"0 of 1 c OutOfSync":      {Revision: newRevision, Target: newRevision, App: application(newRevision, "OutOfSync", "Healthy")},
-		"0 of 1 c No Application": {Revision: newRevision, Target: newRevision},
-		"0 of 1 c Waiting":        {Revision: oldRevision, Target: newRevision, App: application(oldRevision, "Synced", "Healthy")},
-		"0 of 1 c Degraded":       {Revision: oldRevision, Target: newRevision, App: application(oldRevision, "Synced", "Degraded")},
-		"0 of 1 c Kept":           {Revision: oldRevision, App: application(oldRevision, "Synced", "Healthy")},
+		"1/1 c Healthy":        {Revision: newRevision, Target: newRevision, App: application(newRevision, "Synced", "Healthy")},
+		"0/1 c Syncing":        {Revision: newRevision, Target: newRevision, App: application(oldRevision, "Synced", "Healthy")},
+		"0/1 c Syncing at b":   {Revision: newRevision, Target: newRevision, App: unsettled},
+		"0/1 c OutOfSync":      {Revision: newRevision, Target: newRevision, App: application(newRevision, "OutOfSync", "Healthy")},
+		"0/1 c No Application": {Revision: newRevision, Target: newRevision},
+		"0/1 c Waiting":        {Revision: oldRevision, Target: newRevision, App: application(oldRevision, "Synced", "Healthy")},
+		"0/1 c Degraded":       {Revision: oldRevision, Target: newRevision, App: application(oldRevision, "Synced", "Degraded")},
+		"0/1 c Kept":           {Revision: oldRevision, App: application(oldRevision, "Synced", "Healthy")},
 	} {
 		e.Addon, e.Cluster = "x", "c"
 		draw(t, "?view=addons", dataOf(t, map[string]*engine.Answer{"addons": {Entries: []generators.Entry{e}}})).says("Cluster x " + want)
@@ -166,8 +166,8 @@ func TestRender_gridKeepsItsColumns(t *testing.T) {
 		Excluded: []generators.Exclusion{{Subject: "y@new", Code: "waiting-for-wave", Reason: "not yet", Waiting: true}},
 	}})
 	data.Argo = nil
-	draw(t, "?view=addons", data).says("test wave 1 Not selected Not selected Given b+ " +
-		"prod wave 2 Given b+ Not selected Not selected new no wave Not selected Waiting Not selected")
+	draw(t, "?view=addons", data).says("test wave 1 Not selected Not selected Given at b+ " +
+		"prod wave 2 Given at b+ Not selected Not selected new no wave Not selected Waiting Not selected")
 }
 
 func TestRender_sourceStates(t *testing.T) {

@@ -201,18 +201,35 @@ func TestRoute_emptyViewsSayWhatToDo(t *testing.T) {
 	})
 }
 
+// largeWorld has 10,000 previews in 100 repositories.
+func largeWorld(t testing.TB) *world {
+	w := newWorld(t)
+	for i := range 100 {
+		repo := w.acme.Create(fmt.Sprintf("shop-%02d", i))
+		sha := repo.Push("main", nil)
+		for j := range 100 {
+			repo.SetBranch(fmt.Sprintf("feature-%02d", j), sha)
+		}
+	}
+	w.start().ask("previews", `{generator: environments, source: acme, environments: [{name: p, branchMatch: ^feature, clusters: env=dev}]}`, http.StatusOK)
+	return w
+}
+
 func TestRoute_tenThousandBranches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t)
-		for i := range 100 {
-			repo := w.acme.Create(fmt.Sprintf("shop-%02d", i))
-			sha := repo.Push("main", nil)
-			for j := range 100 {
-				repo.SetBranch(fmt.Sprintf("feature-%02d", j), sha)
-			}
-		}
-		w.start().ask("previews", `{generator: environments, source: acme, environments: [{name: p, branchMatch: ^feature, clusters: env=dev}]}`, http.StatusOK)
+		w := largeWorld(t)
 		w.get(everything, "?view=environments&page=200").says("shop-99-feature-99", "9,951–10,000 of 10,000").lacks("shop-99-feature-49")
 		w.get(everything, "?view=why&q=feature-42").says("100 matches", "1–20 of 100").linksTo("?page=2&q=feature-42&view=why")
 	})
+}
+
+func BenchmarkRoute(b *testing.B) {
+	w := largeWorld(b)
+	for _, query := range []string{"view=overview", "view=environments", "view=why&q=feature-42", "view=sources"} {
+		b.Run(query, func(b *testing.B) {
+			for b.Loop() {
+				b.ReportMetric(float64(len(w.get(everything, "?"+query).html))/1000, "kB/page")
+			}
+		})
+	}
 }

@@ -33,12 +33,12 @@ const (
 
 // world is the real service on two stand-in forges. It has no view of Argo CD.
 type world struct {
-	t           *testing.T
+	t           testing.TB
 	acme, vault *forgetest.Forge
 	handler     http.Handler
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	return &world{t: t, acme: forgetest.New(forgetest.GitLab, "acme"), vault: forgetest.New(forgetest.Gitea, "vault")}
 }
 
@@ -120,7 +120,7 @@ func (w *world) get(token, query string) shown {
 
 // shown is a page.
 type shown struct {
-	t           *testing.T
+	t           testing.TB
 	query, html string
 }
 

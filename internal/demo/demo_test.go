@@ -55,23 +55,30 @@ func start(t *testing.T) (guide, url string) {
 
 func TestRun_fillsTheDashboardWithNoOtherProgram(t *testing.T) {
 	t.Setenv("PATH", "")
-	_, url := start(t)
-	resp, err := http.Get(strings.Replace(url, "//", "//any:"+token+"@", 1))
-	if err != nil {
-		t.Fatal(err)
+	guide, url := start(t)
+	if !strings.Contains(guide, "The dashboard is at "+url+"/ ") {
+		t.Errorf("the guide does not lead to the dashboard:\n%s", guide)
 	}
-	defer resp.Body.Close()
-	page, _ := io.ReadAll(resp.Body)
-	for _, want := range []string{"feature-1.example.com", "cert-manager", "progressing", "simulated", "feature/search"} {
-		if !bytes.Contains(bytes.ToLower(page), []byte(want)) {
-			t.Errorf("the dashboard (%s) lacks %q", resp.Status, want)
+	var page []byte
+	// The hold starts with the sweep that misses the branch.
+	for deadline := time.Now().Add(time.Minute); !bytes.Contains(page, []byte("1 hold in force")); time.Sleep(50 * time.Millisecond) {
+		resp, err := http.Get(strings.Replace(url, "//", "//any:"+token+"@", 1))
+		if err != nil || time.Now().After(deadline) {
+			t.Fatalf("the dashboard shows no hold: %v\n%s", err, page)
+		}
+		page, _ = io.ReadAll(resp.Body)
+		resp.Body.Close()
+	}
+	for _, want := range []string{"feature-1.example.com", "Progressing on stage-cluster", "is Degraded", "<b>simulated</b>", "frontend-web@feature/search"} {
+		if !bytes.Contains(page, []byte(want)) {
+			t.Errorf("the dashboard lacks %q", want)
 		}
 	}
 }
 
 func TestRun_printedCommandsWork(t *testing.T) {
 	for _, program := range []string{"sh", "curl", "git"} {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("OFFSHOOT_REQUIRE_TOOLS") == "" {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI")+os.Getenv("OFFSHOOT_REQUIRE_TOOLS") == "" {
 			t.Skipf("%s is not installed", program)
 		}
 	}
