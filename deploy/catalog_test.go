@@ -3,6 +3,7 @@ package deploy_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -73,6 +74,20 @@ func TestCatalog_pinsVersions_andAgreesOnIstiosRevision(t *testing.T) {
 	if istiod.version != base.version || gateway.version != base.version || gateway.dependsOn[0] != "istiod-"+revision ||
 		istiod.values["revision"] != revision || gateway.values["revision"] != revision || base.values["defaultRevision"] != revision {
 		t.Errorf("want revision %s throughout:\n%+v\n%+v\n%+v", revision, base, istiod, gateway)
+	}
+}
+
+func TestCatalog_manual_namesEachVersionAndDependency(t *testing.T) {
+	manual, err := os.ReadFile("../docs/addons.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, e := range readCatalog(t) {
+		start := regexp.QuoteMeta("| " + name + " | `" + e.chart + "` " + e.version + " |")
+		row := start + `[^|]+\| ?` + regexp.QuoteMeta(strings.Join(e.dependsOn, ", ")) + ` \|`
+		if !regexp.MustCompile(row).Match(manual) {
+			t.Errorf("mend the starter catalog in docs/addons.md: %s is %s %s, after %v", name, e.chart, e.version, e.dependsOn)
+		}
 	}
 }
 

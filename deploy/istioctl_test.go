@@ -55,7 +55,7 @@ func TestIstioctl_component_addsASidecarOfThePluginsVersion(t *testing.T) {
 		t.Errorf("the example names the plugin %s, want %s", example.Plugin, want)
 	}
 
-	if _, err := exec.LookPath("kustomize"); err != nil && os.Getenv("OFFSHOOT_REQUIRE_TOOLS") == "" {
+	if _, err := exec.LookPath("kustomize"); err != nil && os.Getenv("CI")+os.Getenv("OFFSHOOT_REQUIRE_TOOLS") == "" {
 		t.Skip("kustomize is not on PATH")
 	}
 	dir := t.TempDir()
