@@ -59,7 +59,7 @@ func measureLater(t *testing.T) {
 		decoded = append(decoded, took)
 	}
 	calls, faster, overhead := forge.CallCount(), ratio(base.took, ours.median()), ratio(ours.median(), bare.median())
-	report("Later answers", "No call; 1000 times as fast; 2 times bare `net/http`", calls == 0 && faster >= 1000 && overhead <= 2,
+	report("Later answers", "No call; 1,000 times as fast; 2 times bare `net/http`", calls == 0 && faster >= 1000 && overhead <= 2,
 		"%d calls, %s for %s: %.0f times as fast; %.2f times the %s of bare `net/http`",
 		calls, brief(ours.median()), size(len(answer)), faster, overhead, brief(bare.median()))
 	note("The same with Argo CD's plugin generator decoding the rows", "%s: %.0f times as fast", brief(decoded.median()), ratio(base.took, decoded.median()))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ const (
 	clusters, addons = 500, 20
 	changesASecond   = 100
 	fleetQuery       = `{"generator": "addons", "repository": "fleet", "path": "addons", "cloneProtocol": "https",
-		"clusters": "env", "rollout": ["env=dev", "env=stage"], "soak": "1h"}`
+		"clusters": "env", "rollout": ["env=dev", "env=stage"]}`
 )
 
 // fleet plays Argo CD on an API server in memory.
@@ -47,10 +48,15 @@ func measureFleet(t *testing.T) {
 	f.awaitCommit(t, sha)
 	rows := f.sync(t)
 
-	// An explanation is never taken from the cache. This one has a single row to encode.
-	var scratch, answers samples
-	for range 11 {
+	// No query has been asked before, as minRows differs, so each is generated from scratch. An explanation is never
+	// taken from the cache either, and this one has a single row to encode.
+	var scratch, bare, answers samples
+	for i := range 21 {
+		query := strings.Replace(fleetQuery, "{", fmt.Sprintf(`{"minRows": %d, `, i+1), 1)
 		scratch = append(scratch, timed(func() {
+			rig.Must(t, send(http.MethodPost, f.URL+"/params?appset=addons", query, io.Discard))
+		}))
+		bare = append(bare, timed(func() {
 			rig.Must(t, send(http.MethodGet, f.URL+"/params?appset=addons&explain=addon-00@cluster-000", "", io.Discard))
 		}))
 	}
@@ -81,8 +87,9 @@ func measureFleet(t *testing.T) {
 	peak = max(peak, f.peak(t))
 	report(fmt.Sprintf("500 clusters, 20 add-ons, 10,000 Applications of %s", size(len(rows[0].application("Healthy")))),
 		"256 MiB; half a core; an answer 2 times its generation", peak <= memoryTarget && cores < 0.5 && cost <= 2,
-		"peak %s; %.2f cores under 100 health changes a second; an answer takes %s: %.2f times the %s of a generation; restart %s",
-		peak, cores, brief(answers.median()), cost, brief(scratch.median()), brief(restart))
+		"peak %s; %.2f cores under 100 health changes a second; an answer takes %s: %.2f times the %s from scratch "+
+			"(%s without encoding and sending); restart %s",
+		peak, cores, brief(answers.median()), cost, brief(scratch.median()), brief(bare.median()), brief(restart))
 }
 
 func startFleet(t *testing.T) *fleet {

@@ -46,6 +46,7 @@ func TestTable(t *testing.T) {
 		{"Points", measurePoints},
 		{"Restart", measureRestart},
 		{"Scale", measureScale},
+		{"Environments", measureEnvironments},
 		{"Fleet", measureFleet},
 		{"Callers", measureCallers},
 		{"Push", measurePush},

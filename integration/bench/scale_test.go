@@ -24,23 +24,33 @@ type life struct {
 
 func measureScale(t *testing.T) {
 	eachForge(t, func(t *testing.T, kind forgetest.Kind) {
-		small, large := live(t, kind, repositories), live(t, kind, 10*repositories)
+		small, large := live(t, kind, repositories, featureQuery), live(t, kind, 10*repositories, featureQuery)
 		what := "10,000 repositories, " + forgeNames[kind]
 		slower, larger := ratio(large.cold, small.cold), ratio(large.peak, small.peak)
-		report(what, "256 MiB; time and memory 12 times those of 1000", large.peak <= memoryTarget && slower <= 12 && larger <= 12,
+		report(what, "256 MiB; time and memory 12 times those of 1,000", large.peak <= memoryTarget && slower <= 12 && larger <= 12,
 			"peak %s: %.1f times %s; first answer %s: %.1f times %s; restart %s from %s of state",
 			large.peak, larger, small.peak, brief(large.cold), slower, brief(small.cold), brief(large.restart), large.state)
-		report(what+": one push", "As many calls as with 1000, and about as many bytes",
+		report(what+": one push", "As many calls as with 1,000, and about as many bytes",
 			large.pushCalls <= small.pushCalls && large.pushBytes <= 2*small.pushBytes,
-			"%.1f calls and %s stored; with 1000: %.1f and %s", large.pushCalls, large.pushBytes, small.pushCalls, small.pushBytes)
+			"%.1f calls and %s stored; with 1,000: %.1f and %s", large.pushCalls, large.pushBytes, small.pushCalls, small.pushBytes)
 	})
 }
 
-func live(t *testing.T, kind forgetest.Kind, repositories int) (l life) {
-	const pushes = 10
+// measureEnvironments is for sizing: these rows are the largest, and each claims a namespace too.
+func measureEnvironments(t *testing.T) {
+	const query = `{"generator": "environments", "environments": [
+		{"name": "preview", "branchMatch": "^feature/", "clusters": "env=dev", "host": "{repository}-{branch}.example.com"}]}`
+	small, large := live(t, forgetest.GitHub, repositories, query), live(t, forgetest.GitHub, 10*repositories, query)
+	note("30,000 previews of `environments` from 10,000 repositories", "peak %s, %s of state; 3,000 from 1,000: %s, %s",
+		large.peak, large.state, small.peak, small.state)
+}
+
+func live(t *testing.T, kind forgetest.Kind, repositories int, query string) (l life) {
+	// So many fill the head of the state several times, so that merges count too.
+	const pushes = 40
 	forge := startGroup(t, kind, repositories)
 	// With no sweep but those asked for, each call has one cause.
-	o := watchGroup(t, forge, "1h")
+	o := newSubject(t, "features", query, forge.Config("1h"), `clusters: [{name: dev, server: "https://dev.example.com", labels: {env: dev}}]`)
 	defer o.Kill()
 	answer, cold := o.firstAnswer(t)
 	if rows := rowsOf[struct{}](t, answer); len(rows) != repositories*featureBranches {
@@ -50,7 +60,10 @@ func live(t *testing.T, kind forgetest.Kind, repositories int) (l life) {
 
 	forge.ResetCalls()
 	state := stateFolder{path: o.StateDir}
-	state.written(t)
+	// The merges that follow the cold start are no cost of a push.
+	for state.written(t) > 0 {
+		time.Sleep(time.Second)
+	}
 	var last string
 	for _, repo := range forge.Repos()[:pushes] {
 		last = o.push(t, repo, "feature/login")

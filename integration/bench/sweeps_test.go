@@ -42,7 +42,7 @@ func measurePoints(t *testing.T) {
 	first := forge.QuotaUsed("graphql")
 	calls := o.sweep(t, forge)
 	points, interval := forge.QuotaUsed("graphql")-first, o.metric(t, "offshoot_sweep_interval_seconds")
-	report("GitHub's points, with 2000 pull requests in use", "25 calls; 5000 points last an hour, unstretched",
+	report("GitHub's points, with 2,000 pull requests in use", "25 calls; 5,000 points last an hour, unstretched",
 		calls <= 25 && first+60*points <= hourlyPoints && interval == 60,
 		"%d calls and %d points a sweep, %d an hour; the interval is %.0f s", calls, points, 60*points, interval)
 }

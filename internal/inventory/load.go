@@ -28,6 +28,7 @@ func (inv *Inventory) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	l.texts = nil // Building the snapshot is the peak of a start.
 	for key, ledger := range l.ledgers {
 		ledger.Claims = l.claims[key]
 	}
@@ -96,7 +97,11 @@ func (l *loader) decode(encodedKey string, value []byte) (err error) {
 	case keySource:
 		l.heads[key[1]], err = decode[sourceHead](value)
 	case keyRepo:
-		l.repos[repoKey{key[1], key[2]}], err = decode[facts.Repo](value)
+		var repo *facts.Repo
+		repo, err = decode[facts.Repo](value)
+		// Decoding leaves up to half of a list's room unused, and branches are the largest part of the state.
+		repo.Branches = slices.Clone(repo.Branches)
+		l.repos[repoKey{key[1], key[2]}] = repo
 	case keyClusters:
 		l.clusters, err = decode[[]*facts.Cluster](value)
 	case keyFact:
