@@ -105,6 +105,24 @@ func (p *addonPlan) traces() []addonTrace {
 	return traces
 }
 
+// foreign reports whether a trace is of an add-on that only another catalog has had. It has not left this one, and
+// its name may be of a source that the caller cannot read.
+func (p *addonPlan) foreign(t addonTrace) bool {
+	sameForge := t.subject.Forge == p.source.Forge
+	switch catalog := &p.catalog.Repository; {
+	case p.byName[t.subject.Name] != nil:
+		return false
+	case t.claim != nil:
+		return p.set.own == nil && (t.claim.Addon.Repo != catalog.ID || !sameForge && t.claim.Path != p.keys.Repository)
+	default:
+		return (!sameForge || t.subject.Repo != catalog.ID) && !p.fromCatalog(p.set.byID[t.id])
+	}
+}
+
+func (p *addonPlan) fromCatalog(app *facts.Application) bool {
+	return facts.Place(app.RepoURL) == facts.Place(p.keys.CloneProtocol.url(&p.catalog.Repository))
+}
+
 // layOut builds the table, and finds what each slot runs.
 func (p *addonPlan) layOut(traces []addonTrace) {
 	traced := map[*facts.Cluster]bool{}
@@ -231,9 +249,9 @@ func (p *addonPlan) revisionOf(s *addonSlot, sha string) *addonRevision {
 		// An Application that followed a branch before it became ours.
 		sha = s.app.Status.Revision
 	}
-	repo, catalog := s.subject.Repo, &p.catalog.Repository
-	if repo != catalog.ID && facts.Place(s.app.RepoURL) == facts.Place(p.keys.CloneProtocol.url(catalog)) {
-		repo = catalog.ID
+	repo := s.subject.Repo
+	if repo != p.catalog.Repository.ID && p.fromCatalog(s.app) {
+		repo = p.catalog.Repository.ID
 	}
 	return p.revision(addonRevisionKey{repo, p.folderOf(s.addon), sha})
 }

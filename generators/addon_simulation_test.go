@@ -117,7 +117,7 @@ func (s *addonSim) target(name string) (addonSimCommit, bool) {
 }
 
 func (s *addonSim) selects(c addonSimCommit, cluster string) bool {
-	return c.commit != 0 && !(s.specs[c].coreOnly && s.edge[cluster])
+	return c.commit != 0 && (!s.specs[c].coreOnly || !s.edge[cluster])
 }
 
 func (s *addonSim) disturb() {

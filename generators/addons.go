@@ -68,7 +68,7 @@ func (k *addonsKeys) generate(r *run) {
 	} else if r.Set == "" {
 		r.warn("no ApplicationSet has asked this query, so no add-on counts as running: these are the rows that a new one starts with")
 	}
-	p.layOut(traces)
+	p.layOut(slices.DeleteFunc(traces, p.foreign))
 	for _, a := range p.addons {
 		p.judgeWaves(a)
 	}
