@@ -47,10 +47,31 @@ func (p *pipes) dial(context.Context, string, string) (net.Conn, error) {
 	near, far := net.Pipe()
 	select {
 	case p.conns <- far:
-		return near, nil
+		return &patientConn{Conn: near, closed: make(chan struct{})}, nil
 	case <-p.closed:
 		return nil, net.ErrClosed
 	}
+}
+
+// patientConn reports a failed write only once it is closed. A pipe has no buffer, so a refusal that comes before
+// the body is read would race with the failure to write that body.
+type patientConn struct {
+	net.Conn
+	closed chan struct{}
+	once   sync.Once
+}
+
+func (c *patientConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	if err != nil {
+		<-c.closed
+	}
+	return n, err
+}
+
+func (c *patientConn) Close() error {
+	c.once.Do(func() { close(c.closed) })
+	return c.Conn.Close()
 }
 
 func connect(t *testing.T, serve func(context.Context, net.Listener) error) client {

@@ -94,6 +94,7 @@ func TestMetrics_strangersCannotAddSeries(t *testing.T) {
 			w.get("", "/metrics")
 			return captures(`(?m)^(offshoot_\S+)`, w.get("", "/metrics").body)
 		}
+		wait(time.Second) // The first sweep adds series of its own.
 		if first, second := knock(1), knock(2); !slices.Equal(first, second) {
 			t.Errorf("%d series became %d", len(first), len(second))
 		}

@@ -197,7 +197,7 @@ func TestParams_bareListsTheSetsAndExamplesThatWork(t *testing.T) {
 
 func TestParams_bareAddonsShowsTheFleet(t *testing.T) {
 	const path = "/params?generator=addons&format=table"
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.get(reader, path).is(http.StatusBadRequest, "repository")
 		w.ask(reader, "apps", environmentsQuery).is(http.StatusOK)
 		rows := w.ask(reader, "addons", addonsQuery).is(http.StatusOK).Parameters

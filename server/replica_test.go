@@ -80,7 +80,7 @@ func TestStandby_passesRequestsOn(t *testing.T) {
 
 func TestStandby_withoutASoundActiveReplicaGives503(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		stranger := connectTo(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "{}") }))
+		stranger := connectTo(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") }))
 		var circle client
 		circle = standby(t, transport(func(req *http.Request) (*http.Response, error) { return circle.transport.RoundTrip(req) }))
 		for name, c := range map[string]client{
@@ -115,7 +115,7 @@ func TestStandby_withoutASoundActiveReplicaGives503(t *testing.T) {
 }
 
 func TestReplica_thatLosesItsPlaceWhileAnsweringGives503(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.acme.SetLatency(time.Second)
 		elected := new(election)
 		elected.active.Store(true)

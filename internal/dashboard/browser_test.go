@@ -135,7 +135,7 @@ func TestBrowser(t *testing.T) {
 			if r.URL.RawQuery == "policy" {
 				maps.Copy(w.Header(), dashboard.Header())
 			}
-			io.WriteString(w, `<!doctype html><link rel=icon href=data:,><img src="http://`+other+`/x" onerror=alert(1)>`)
+			_, _ = io.WriteString(w, `<!doctype html><link rel=icon href=data:,><img src="http://`+other+`/x" onerror=alert(1)>`)
 		}))
 		b.open("http://" + address + "/?open")
 		if found := b.mischief(address); !slices.Contains(found, "dialog: 1") || !slices.Contains(found, "request: http://"+other+"/x") {
@@ -183,7 +183,7 @@ func TestBrowser(t *testing.T) {
 		data := largeData(t)
 		address := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			maps.Copy(w.Header(), dashboard.Header())
-			w.Write(must(drawn(r.URL.RawQuery, data)))
+			_, _ = w.Write(must(drawn(r.URL.RawQuery, data)))
 		}))
 		b.visit("large", address, "", []string{"?view=addons", "?view=environments"}, func() {
 			b.enter(".filters [name=q]", "service-042")

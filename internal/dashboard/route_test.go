@@ -60,7 +60,7 @@ func TestRoute_badRequestNamesTheKey(t *testing.T) {
 }
 
 func TestRoute_showsEnvironmentsAndWhyOthersWait(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		for _, query := range []string{"", "?view=environments"} {
 			w.get(everything, query).
 				says(`shop-feature-cart preview · set previews Not watched feature/cart shop · \w+ feature-cart.example.com dev shop-feature-cart in 14 days`).
@@ -79,7 +79,7 @@ func TestRoute_showsEnvironmentsAndWhyOthersWait(t *testing.T) {
 }
 
 func TestRoute_search(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.acme.Repo("shop").OpenPullRequest(forgetest.PullRequest{Branch: "outside", Fork: true})
 		w.acme.Repo("shop").Push("a/docs", nil)
 		w.acme.Repo("shop").Push("fix@home", nil)
@@ -118,7 +118,7 @@ func TestRoute_searchFindsAStackByItsBranch(t *testing.T) {
 }
 
 func TestRoute_setWithoutAnswerIsNotShownAsEmpty(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.ask("guarded", `{generator: branches, source: acme, allBranches: true, minRows: 99}`, http.StatusServiceUnavailable)
 		const failure = `ApplicationSet guarded has no answer.*minRows is 99`
 		w.get(everything, "").says(failure, "Some are unknown", "shop-feature-cart")
@@ -128,7 +128,7 @@ func TestRoute_setWithoutAnswerIsNotShownAsEmpty(t *testing.T) {
 }
 
 func TestRoute_faultsAndHolds(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		w.get(everything, "").says("All fresh", "Nothing is held", `acme gitlab Fresh .* 2 repositories 7 branches`).lacks("Needs attention")
 		w.acme.Repo("tools").SetHidden(true)
 		w.acme.Repo("shop").Push("feature/cart", nil)
@@ -174,7 +174,7 @@ func TestRoute_showsOnlyWhatTheTokenMaySee(t *testing.T) {
 }
 
 func TestRoute_foreignTextStaysText(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		typed := url.QueryEscape(`">` + markup)
 		for _, query := range append(everyView(""), everyView(typed+"&set="+typed+"&cluster="+typed+"&addon="+typed)...) {
 			w.get(everything, query).lacks("<img", "<script", "\u202e")

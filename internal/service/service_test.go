@@ -146,6 +146,7 @@ func TestArgoCD_isRefreshedByTheServiceAndNotByAReader(t *testing.T) {
 		cluster.Put("applicationsets", `{"metadata": {"namespace": "cd", "name": "shop"}, "spec": {"generators": [{"plugin": {"configMapRef": {"name": "ours"}}}]}}`)
 		refreshed := func() bool {
 			time.Sleep(5 * time.Second)
+			synctest.Wait() // A retry at this very moment takes the annotation off, and sets it again.
 			return strings.Contains(cluster.Get("applicationsets", "cd", "shop"), "application-set-refresh")
 		}
 		cfg := configure(t, forge, "", "argocd: {namespace: cd, pluginConfigMap: ours}\nstate: {kubernetes: {namespace: offshoot, advertise: 'http://a'}}")

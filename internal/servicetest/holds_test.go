@@ -155,7 +155,7 @@ func TestHolds_clusterGrace(t *testing.T) {
 	const query = `{"generator": "environments", "environments": [{"name": "prod", "clusters": "env=dev"}]}`
 	for name, after := range map[string][]facts.ClusterInfo{"vanished": nil, "relabelled": {cluster("dev", "other")}} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+			inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
 				w.create("api", "main")
 				w.start()
 				set := w.argo.apply("set", query)

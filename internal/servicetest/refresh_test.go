@@ -50,7 +50,7 @@ func TestRefresh_onePushReadsOneRepositoryAndAnnotatesOneSet(t *testing.T) {
 }
 
 func TestRefresh_pushDuringReconcileIsNotLost(t *testing.T) {
-	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+	inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
 		w.interval = time.Hour
 		repo := w.create("api", "main")
 		w.start()
@@ -70,7 +70,7 @@ func TestRefresh_pushDuringReconcileIsNotLost(t *testing.T) {
 }
 
 func TestRefresh_clusterLabelWakesTheSetsThatItChanges(t *testing.T) {
-	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+	inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
 		w.create("api", "main")
 		w.argo.setClusters(cluster("dev", "dev"), cluster("prod", "prod"))
 		w.start()
@@ -92,7 +92,7 @@ func TestRefresh_clusterLabelWakesTheSetsThatItChanges(t *testing.T) {
 }
 
 func TestRefresh_timerWakesItsSet(t *testing.T) {
-	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+	inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
 		w.interval = time.Hour
 		w.create("api", "main", "feature-1")
 		w.start()
@@ -156,7 +156,7 @@ func TestRefresh_followsEveryQueryOfMatrixAndForgetsDroppedOnes(t *testing.T) {
 }
 
 func TestRefresh_reachesNamesakesInOtherNamespaces(t *testing.T) {
-	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+	inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
 		w.interval = time.Hour
 		a, b := w.create("a", "main"), w.create("b", "main")
 		w.start()
@@ -204,7 +204,7 @@ func TestRefresh_backsOffFromFailingSet(t *testing.T) {
 }
 
 func TestRefresh_startAnnotatesEachOfOurSetsOnce(t *testing.T) {
-	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+	inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
 		repo := w.create("api", "main")
 		w.start()
 		ours, foreign := w.argo.apply("ours", allBranches), w.argo.apply("foreign")
