@@ -92,9 +92,9 @@ func TestMetrics_strangersCannotAddSeries(t *testing.T) {
 			w.post("", fmt.Sprint("/webhooks/source", i), "{}")
 			w.ask(fmt.Sprint("token", i), fmt.Sprint("set", i), clustersQuery)
 			w.get("", "/metrics")
+			wait(time.Second) // A request is counted after its response has gone.
 			return captures(`(?m)^(offshoot_\S+)`, w.get("", "/metrics").body)
 		}
-		wait(time.Second) // The first sweep adds series of its own.
 		if first, second := knock(1), knock(2); !slices.Equal(first, second) {
 			t.Errorf("%d series became %d", len(first), len(second))
 		}
