@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,13 +112,19 @@ func decodeScalar(n *Node, v reflect.Value) error {
 	return nil
 }
 
+// listLike matches text that was meant as a list: one that is cut short, has lost its quotes to a shell, or was printed
+// by a Go template as [a b]. As a single item it would match nothing, and so remove rows. [id].tsx is a single item.
+var listLike = regexp.MustCompile(`(?s)^\s*\[(\s*"|.*\]\s*$)`)
+
 func decodeList(n *Node, v reflect.Value) error {
 	items := []*Node{n}
-	// Text that is no JSON, such as [a-z]+, is a single item.
-	if expanded, _ := n.Expand(); expanded.Kind == List {
+	switch expanded, err := n.Expand(); {
+	case expanded.Kind == List:
 		items = expanded.Items
-	} else if n.Kind == Scalar && n.Text == "" {
+	case n.Kind == Scalar && n.Text == "":
 		items = nil
+	case err != nil && v.Type().Elem().Kind() == reflect.String && listLike.MatchString(n.Text):
+		return errorAt(n.Line, `%v; write a list as ["a", "b"], also for one item in brackets`, err)
 	}
 	list := reflect.MakeSlice(v.Type(), len(items), len(items))
 	for i, item := range items {

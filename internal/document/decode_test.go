@@ -35,7 +35,8 @@ func TestDecode(t *testing.T) {
 		`{limit: ~, drafts: null, branchMatch: ""}`: {},
 		`paths: a`:                                         {filter: filter{Paths: []string{"a"}}},
 		`paths: '["a", 1]'`:                                {filter: filter{Paths: []string{"a", "1"}}},
-		`paths: '[a-z]'`:                                   {filter: filter{Paths: []string{"[a-z]"}}},
+		`paths: '[id].tsx'`:                                {filter: filter{Paths: []string{"[id].tsx"}}},
+		`paths: ['[id]']`:                                  {filter: filter{Paths: []string{"[id]"}}},
 		`{paths: "", params: ""}`:                          {filter: filter{Paths: []string{}}, Params: map[string]string{}},
 		`rules: [{name: 1.30, ttl: 1d12h}]`:                {Rules: rules},
 		`rules: {name: 1.30, ttl: 1.5d}`:                   {Rules: rules},
@@ -54,12 +55,15 @@ func TestDecode(t *testing.T) {
 }
 
 func TestDecode_errorsNameLineAndPath(t *testing.T) {
+	const listForm = `; write a list as ["a", "b"], also for one item in brackets`
 	for text, want := range map[string]string{
 		"limit: 1\nbranchmatch: x":        `line 2: unknown key "branchmatch"; the nearest valid key is "branchMatch"`,
 		"rules:\n- name: a\n- naem: b":    `line 3: rules[1]: unknown key "naem"; the nearest valid key is "name"`,
 		"rules:\n- ttl: 7":                `line 2: rules[0].ttl: expected a duration such as 30s, 10m, 12h or 7d, not "7"`,
 		"\nrules: '[{\"name\": []}]'":     `line 2: rules[0].name: expected a single value, not a list`,
 		"rules: '[{\"name\"'":             `line 1: rules[0]: not valid JSON: unexpected end of JSON input`,
+		"paths: '[\"a\", \"b\"'":          `line 1: paths: not valid JSON: unexpected end of JSON input` + listForm,
+		"paths: '[a b]'":                  `line 1: paths: not valid JSON: invalid character 'a' looking for beginning of value` + listForm,
 		"paths:\n- a\n-\n":                `line 3: paths[1]: the item is empty`,
 		"limit: 1.5":                      `line 1: limit: expected a whole number, not "1.5"`,
 		"drafts: maybe":                   `line 1: drafts: expected true or false, not "maybe"`,
