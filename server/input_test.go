@@ -43,6 +43,7 @@ func TestInput_badQueryIsNamedAlikeOnEveryRoute(t *testing.T) {
 			branches + `"BranchMatch": "x"`:                      `the nearest valid key is "branchMatch"`,
 			branches + `"branchMatch": "(x"`:                     "branchMatch: \"(x\" is not a regular expression",
 			branches + `"allBranches": "maybe"`:                  "allBranches: expected true or false",
+			branches + `"pathsExist": "[chart Dockerfile]"`:      "pathsExist: not valid JSON",
 			branches + `"minRows": 1.5`:                          "minRows: expected a whole number",
 			branches + `"minRows": -1`:                           "minRows: must not be negative",
 			branches + `"cloneProtocol": "ftp"`:                  "cloneProtocol",
@@ -103,6 +104,9 @@ func TestInput_badQuestion(t *testing.T) {
 			"format=yml":              `the nearest is "yaml"`,
 			"format=json&format=yaml": "format: give one value",
 			"explain=@main":           "REPOSITORY[@BRANCH]",
+			"fromat=table":            `unknown key "fromat"; the nearest valid key is "format"`,
+			"explian=true":            `the nearest valid key is "explain"`,
+			"appSet=a":                `the nearest valid key is "appset"`,
 			"=x":                      "unknown key",
 		} {
 			w.get(reader, "/params?generator=clusters&"+query).is(http.StatusBadRequest, cause)
@@ -115,10 +119,14 @@ func TestInput_badQuestion(t *testing.T) {
 			"generator: clusters\n---\nselector: env=dev":   "a second document",
 			"generator: clusters\nselector: a\nselector: b": "line 3",
 			"generator: clusters\n\nselecter: a":            `line 3: unknown key "selecter"`,
-			"\x00\x01\x02":                                  "must be JSON or YAML",
+			// What curl -d makes of a file.
+			"# query.yamlgenerator: clusters":      "--data-binary",
+			"generator: clustersselector: env=dev": "--data-binary",
+			"\x00\x01\x02":                         "must be JSON or YAML",
 		} {
 			w.post(reader, "/params", body).is(http.StatusBadRequest, cause)
 		}
+		w.get(reader, "/params?explain=shop@hotfix").is(http.StatusBadRequest, "no ApplicationSet has asked", "generator")
 		w.post(reader, "/params?selector=env=dev", clustersQuery).is(http.StatusBadRequest, "selector: a POST has its query in the body")
 	})
 }
@@ -167,10 +175,27 @@ func TestInput_sizeLimit(t *testing.T) {
 		}
 		for _, path := range []string{pluginPath, "/params", "/holds/release"} {
 			chunked := w.request(admin, http.MethodPost, path, "")
-			chunked.Body, chunked.ContentLength = io.NopCloser(endless{}), -1
+			chunked.Body, chunked.ContentLength = io.NopCloser(strings.NewReader(strings.Repeat(" ", limit+1))), -1
 			w.do(chunked).is(http.StatusRequestEntityTooLarge, "1 MiB")
 		}
 		w.get(reader, "/params?generator=clusters&selector="+strings.Repeat("a", limit)).is(http.StatusRequestEntityTooLarge, "1 MiB")
+	})
+}
+
+func TestInput_announcedSizeIsRefusedBeforeTheBodyArrives(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for path, limit := range map[string]int{pluginPath: 1 << 20, "/webhooks/acme": 25 << 20} {
+			conn, err := w.transport.DialContext(t.Context(), "", "")
+			must(t, err)
+			fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n", path, reader, limit+1)
+			resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+			must(t, err)
+			if resp.StatusCode != http.StatusRequestEntityTooLarge {
+				t.Errorf("%s: got %d", path, resp.StatusCode)
+			}
+			resp.Body.Close()
+			conn.Close()
+		}
 	})
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"net/url"
@@ -63,6 +64,10 @@ func readQuestion(r *http.Request) (question, error) {
 	}
 	view := map[string]string{}
 	for _, key := range viewKeys {
+		// A generator knows only its own keys, and would suggest one of those.
+		if i := slices.IndexFunc(all.Fields, func(f document.Field) bool { return document.Misspells(f.Key, key) }); i >= 0 {
+			return question{}, fail(http.StatusBadRequest, "unknown key %q; the nearest valid key is %q", all.Fields[i].Key, key)
+		}
 		node := inURL.Get(key)
 		if node == nil {
 			node = all.Get(key)
@@ -86,9 +91,15 @@ func readDocument(r *http.Request) (*document.Node, error) {
 		return nil, err
 	}
 	node, err := document.Parse(body)
+	advice := ""
+	if !bytes.ContainsAny(body, "\r\n") {
+		advice = "; to post a file with curl use --data-binary, as -d drops its line ends"
+	}
 	switch {
 	case err != nil:
-		return nil, fail(http.StatusBadRequest, "the body must be JSON or YAML: %v", err)
+		return nil, fail(http.StatusBadRequest, "the body must be JSON or YAML: %v%s", err, advice)
+	case node.IsNull() && len(bytes.TrimSpace(body)) > 0:
+		return nil, fail(http.StatusBadRequest, "the body holds no key, only comments or null%s", advice)
 	case node.IsNull():
 		return &document.Node{Kind: document.Map}, nil
 	case node.Kind != document.Map:
@@ -108,6 +119,9 @@ func (c caller) answer(ctx context.Context, q question) ([]render.Part, error) {
 		if q.partial() && len(asked) > 0 {
 			parts := c.replay(ctx, asked, q.Options, replayWait)
 			return parts, replayFailure(parts, q.set != "")
+		}
+		if len(q.query.Fields) == 0 {
+			return nil, fail(http.StatusBadRequest, "explain: no ApplicationSet has asked yet, so give a query too, such as generator=branches")
 		}
 	}
 	query, err := generators.Parse(q.query)

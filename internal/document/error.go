@@ -56,6 +56,11 @@ func Nearest(word string, valid []string) string {
 	return best
 }
 
+// Misspells reports whether word is not valid, but differs from it only in case and by one slip.
+func Misspells(word, valid string) bool {
+	return word != valid && distance(strings.ToLower(clip(word)), strings.ToLower(valid)) <= 1
+}
+
 // distance is the number of bytes to insert, delete, replace or swap with a neighbour to turn a into b.
 func distance(a, b string) int {
 	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
