@@ -113,6 +113,7 @@ func TestRun_forgeMistakes(t *testing.T) {
 				{forgetest.Fault{Status: 403}, []string{"FAIL source acme", advice.scope}},
 				{forgetest.Fault{Op: forgetest.OpBranches, Status: 403}, []string{"FAIL source acme", "shop", advice.scope}},
 				{forgetest.Fault{Op: forgetest.OpChecks, Status: 403}, []string{"warn source acme", "requireChecks", advice.scope}},
+				{forgetest.Fault{Status: 405}, []string{"FAIL source acme", "that type is right"}},
 				{forgetest.Fault{SignInPage: true}, []string{"FAIL source acme", "sign-in proxy"}},
 			} {
 				w.forge.Break(c.fault)
@@ -121,10 +122,10 @@ func TestRun_forgeMistakes(t *testing.T) {
 			}
 
 			w.forge.Repo("shop").SetHidden(true)
-			w.want(t, "warn source acme", "no repository of acme is visible", advice.scope)
+			w.want(t, "warn source acme", "no repository of acme is visible", "is a member", advice.scope)
 
 			w.source = strings.Replace(w.source, "owner: acme", "owner: acne", 1)
-			w.want(t, "FAIL source acme", "Check owner (acne)", advice.owner)
+			w.want(t, "FAIL source acme", "Check owner (acne)", "check type and url", advice.owner)
 
 			w.forge.SetTokens("another")
 			w.want(t, "FAIL source acme", "wrong, expired or revoked")

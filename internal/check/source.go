@@ -84,7 +84,7 @@ func (p sourceProbe) list(ctx context.Context) (repos []scm.Repository) {
 	if err != nil {
 		advice := p.advise(err)
 		if errors.Is(err, scm.ErrNotFound) && p.cfg.Type != config.Git {
-			advice = fmt.Sprintf("Check owner (%s): it is %s. If it is right, check url, and that the token's user is a member.",
+			advice = fmt.Sprintf("Check owner (%s): it is %s. If it is right, check type and url, and that the token's user is a member.",
 				p.cfg.Owner, forges[p.cfg.Type].owner)
 		}
 		p.say(Failure, err.Error(), advice)
@@ -102,7 +102,8 @@ func (p sourceProbe) list(ctx context.Context) (repos []scm.Repository) {
 	case len(listings) == 0 && p.cfg.Type == config.Git:
 		p.say(Warning, "there is no Git repository below "+p.cfg.Path, "Check path.")
 	case len(listings) == 0:
-		p.say(Warning, "no repository of "+p.cfg.Owner+" is visible", "If it has some, they are hidden from us. "+p.access())
+		p.say(Warning, "no repository of "+p.cfg.Owner+" is visible",
+			"If it has some, they are hidden from us: only a user who is a member sees private ones. "+p.access())
 	case scanned == 0:
 		p.say(Warning, "include and exclude let no repository through",
 			"They match the path below the owner, such as "+listings[0].Repository.Path+".")
@@ -168,7 +169,8 @@ func (p sourceProbe) advise(err error) string {
 		return "The token is wrong, expired or revoked: make a new one. " + p.access()
 	case errors.Is(err, scm.ErrDenied), errors.Is(err, scm.ErrNotFound):
 		return p.access()
-	case errors.Is(err, forgehttp.ErrUnexpected):
+	// A status of no known kind, such as 405, is how one forge answers the calls of another.
+	case errors.Is(err, forgehttp.ErrUnexpected), answered && status.Unwrap() == nil:
 		return "Check that url is the forge's web address, that type is right, and that no sign-in proxy stands before its API."
 	}
 	return adviseNetwork(err)
