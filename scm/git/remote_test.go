@@ -108,6 +108,28 @@ func TestURLs_pathsAreShortAndDistinct(t *testing.T) {
 	}
 }
 
+func FuzzURLs(f *testing.F) {
+	f.Add("https://bot:pw@a.test/shop/api.git git@a.test:payments/api.git ssh://git@a.test/shop/web file:///srv/web")
+	// Every name of the first, even its ID, is also one of another's.
+	f.Add("a.test:api https://a.test/api b.test:a.test:api")
+	f.Fuzz(func(t *testing.T, urls string) {
+		src, err := git.New(git.Config{URLs: strings.Fields(urls)})
+		if err != nil {
+			return
+		}
+		// With none scanned, no call is made.
+		listings, err := src.List(t.Context(), scm.ListOptions{Scanned: func(string) bool { return false }})
+		must(t, err)
+		paths := map[string]bool{}
+		for _, l := range listings {
+			paths[l.Repository.Path] = true
+		}
+		if len(paths) != len(strings.Fields(urls)) {
+			t.Errorf("the paths are not distinct: %v", paths)
+		}
+	})
+}
+
 func TestHTTP_credentials(t *testing.T) {
 	root := t.TempDir()
 	create(t, filepath.Join(root, "api.git")).push("main", nil)

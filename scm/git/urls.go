@@ -55,7 +55,7 @@ func newURLList(cfg Config) (*urlList, error) {
 	return l, nil
 }
 
-// shortestDistinct picks for each repository the first of its names that no other one has.
+// shortestDistinct picks for each repository the first of its names that no other one has, or else the last, its ID.
 func shortestDistinct(names [][]string) []string {
 	users := map[string]int{}
 	for _, choices := range names {
@@ -65,7 +65,10 @@ func shortestDistinct(names [][]string) []string {
 	}
 	picked := make([]string, len(names))
 	for i, choices := range names {
-		picked[i] = choices[slices.IndexFunc(choices, func(name string) bool { return users[name] == 1 })]
+		picked[i] = choices[len(choices)-1]
+		if at := slices.IndexFunc(choices, func(name string) bool { return users[name] == 1 }); at >= 0 {
+			picked[i] = choices[at]
+		}
 	}
 	return picked
 }
