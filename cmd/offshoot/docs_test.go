@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,9 +16,9 @@ import (
 
 const manualFile = "../../docs/cli.md"
 
-func readManual(t *testing.T) string {
+func read(t *testing.T, file string) string {
 	t.Helper()
-	data, err := os.ReadFile(manualFile)
+	data, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +27,7 @@ func readManual(t *testing.T) string {
 
 func TestManual_listsEveryCommandAndFlag(t *testing.T) {
 	documented := map[string][]string{}
-	for _, section := range strings.Split(readManual(t), "\n## offshoot ")[1:] {
+	for _, section := range strings.Split(read(t, manualFile), "\n## offshoot ")[1:] {
 		rows := regexp.MustCompile("(?m)^\\| `--[^|]+\\|[^|]+\\|").FindAllString(section, -1)
 		documented[strings.Fields(section)[0]] = slices.Sorted(slices.Values(rows))
 	}
@@ -54,7 +55,7 @@ func TestManual_listsEveryCommandAndFlag(t *testing.T) {
 
 func TestManual_listsEveryExitCode(t *testing.T) {
 	var documented []string
-	for _, row := range regexp.MustCompile(`(?m)^\| (\d+) \|`).FindAllStringSubmatch(readManual(t), -1) {
+	for _, row := range regexp.MustCompile(`(?m)^\| (\d+) \|`).FindAllStringSubmatch(read(t, manualFile), -1) {
 		documented = append(documented, row[1])
 	}
 	if want := fmt.Sprint([]int{0, exitFailure, exitUsage, exitUnknown, exitInterrupted}); fmt.Sprint(documented) != want {
@@ -63,11 +64,15 @@ func TestManual_listsEveryExitCode(t *testing.T) {
 }
 
 func TestExamples_parse(t *testing.T) {
-	text := readManual(t) + newRoot().Example
+	text := newRoot().Example
+	pages, _ := filepath.Glob("../../docs/*.md")
+	for _, page := range append(pages, "../../README.md", "../../deploy/chart/templates/NOTES.txt") {
+		text += "\n" + read(t, page)
+	}
 	for _, cmd := range newRoot().Commands() {
 		text += "\n" + cmd.Example
 	}
-	for _, example := range regexp.MustCompile(`(?m)(?:^ *|\| |/)offshoot (.+)$`).FindAllStringSubmatch(text, -1) {
+	for _, example := range regexp.MustCompile(`(?m)(?:^ *|\| | /)offshoot (.+)$`).FindAllStringSubmatch(text, -1) {
 		cmd, args, err := newRoot().Find(strings.Fields(example[1]))
 		if err == nil {
 			err = cmd.ParseFlags(args)

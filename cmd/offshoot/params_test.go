@@ -62,9 +62,26 @@ func TestParams_readsQueriesAndManifests(t *testing.T) {
 			t.Errorf("want %q, got %+v", want, got)
 		}
 	}
+	for arg, want := range map[string]string{"format=table": "--output=table", "explain=shop": "--explain=shop"} {
+		if got := offshoot(t, "", "params -c config.yaml generator=branches "+arg); got.code != exitUsage || !strings.Contains(got.stderr, want) {
+			t.Errorf("want %q, got %+v", want, got)
+		}
+	}
 	if _, err := os.Stat("state"); !os.IsNotExist(err) {
 		t.Errorf("the state folder was touched: %v", err)
 	}
+}
+
+func FuzzReadQueries(f *testing.F) {
+	f.Add(manifests, "minRows=1")
+	f.Add("generator: branches", "branchMatch=^f")
+	f.Add("kind: ApplicationSet\nspec: {generators: [{plugin: {input: }}, {matrix: }]}", "generator=clusters")
+	f.Fuzz(func(t *testing.T, file, args string) {
+		queries, err := readQueries("-", strings.Fields(args), "offshoot", strings.NewReader(file))
+		if (err == nil) == (len(queries) == 0) {
+			t.Errorf("got %d queries and the error %v", len(queries), err)
+		}
+	})
 }
 
 func TestParams_failedFirstReadEndsTheWait(t *testing.T) {

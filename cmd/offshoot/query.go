@@ -28,6 +28,9 @@ type found struct {
 	set  string
 }
 
+// viewFlags has the flag that stands for each key with which /params is told how to show an answer.
+var viewFlags = map[string]string{"format": "output", "explain": "explain"}
+
 // readQueries joins the queries of a file, if there is one, with KEY=VALUE arguments.
 func readQueries(file string, args []string, plugin string, stdin io.Reader) ([]query, error) {
 	values := url.Values{}
@@ -35,6 +38,9 @@ func readQueries(file string, args []string, plugin string, stdin io.Reader) ([]
 		key, value, ok := strings.Cut(arg, "=")
 		if !ok {
 			return nil, fmt.Errorf("the argument %q is not KEY=VALUE; a file needs -f, and a subject --explain=", arg)
+		}
+		if flag := viewFlags[key]; flag != "" {
+			return nil, fmt.Errorf("%s is a key of /params only; here, write --%s=%s", key, flag, value)
 		}
 		values.Add(key, value)
 	}
