@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,22 +51,39 @@ func TestManual_examplesAreValid(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, manualFile), -1)
-	if len(examples) == 0 {
-		t.Fatal("no examples")
+	pages, _ := filepath.Glob("../../docs/*.md")
+	for _, page := range append(pages, "../../README.md") {
+		examples := examplesIn(t, page)
+		if len(examples) == 0 && page == manualFile {
+			t.Fatal("no examples")
+		}
+		for _, example := range examples {
+			if _, err := Parse(page, []byte(example)); err != nil {
+				t.Errorf("%v, in:\n%s", err, example)
+			}
+			var value any
+			if err := yaml.Unmarshal([]byte(example), &value); err != nil {
+				t.Fatal(err)
+			}
+			if err := compiled.Validate(value); err != nil {
+				t.Errorf("%s: %v, in:\n%s", page, err, example)
+			}
+		}
 	}
-	for _, example := range examples {
-		if _, err := Parse("example", []byte(example[1])); err != nil {
-			t.Errorf("%v, in:\n%s", err, example[1])
-		}
-		var value any
-		if err := yaml.Unmarshal([]byte(example[1]), &value); err != nil {
-			t.Fatal(err)
-		}
-		if err := compiled.Validate(value); err != nil {
-			t.Errorf("%v, in:\n%s", err, example[1])
+}
+
+// examplesIn returns the configurations on a page. A part of one gets the token that it lacks.
+func examplesIn(t *testing.T, page string) (examples []string) {
+	section := regexp.MustCompile(`(?m)^(tokens|sources|registries|state):`)
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, page), -1) {
+		switch text := block[1]; {
+		case page == manualFile, strings.Contains("\n"+text, "\ntokens:"):
+			examples = append(examples, text)
+		case section.MatchString(text):
+			examples = append(examples, oneToken+text)
 		}
 	}
+	return examples
 }
 
 type schema struct {

@@ -224,3 +224,22 @@ func BenchmarkRender(b *testing.B) {
 		})
 	}
 }
+
+func FuzzRequest(f *testing.F) {
+	f.Add("view=why&q=shop%40%3Cimg%3E")
+	f.Add("view=environments&q=%ff+a&set=branches&state=attention&page=9223372036854775807")
+	f.Add("view=addons&addon=%22%3E%3Cimg%3E&cluster=dev")
+	data := dataOf(f, map[string]*engine.Answer{"branches": {}, "addons": {}})
+	f.Fuzz(func(t *testing.T, query string) {
+		request, err := dashboard.ParseRequest(query)
+		if err != nil {
+			return
+		}
+		if again, err := dashboard.ParseRequest(request.Self()[1:]); err != nil || again != request {
+			t.Errorf("the link to %+v leads to %+v, %v", request, again, err)
+		}
+		if page, err := dashboard.Render(request, data); err != nil || strings.Contains(string(page), "<img") {
+			t.Errorf("%v in:\n%s", err, page)
+		}
+	})
+}
