@@ -78,9 +78,36 @@ func (e *edit) settleBranches(ctx context.Context, found []difference[string, sc
 	repo := e.repo
 	probe := func(name string) (scm.Branch, error) { return e.s.Source.Branch(ctx, repo.Repository, name) }
 	settled, err := settle(e, found, lagging, probe)
+	var former *facts.Branch
+	if e.old != nil {
+		former = repo.Branch(e.old.DefaultBranch)
+	}
+	tried := func(name string) bool {
+		return slices.ContainsFunc(found, func(d difference[string, scm.Branch]) bool { return d.key == name })
+	}
+	// read adds a direct read of a branch that is not settled yet, and reports whether it is then.
+	read := func(name string) bool {
+		if _, ok := settled[name]; !ok && !tried(name) {
+			found = append(found, difference[string, scm.Branch]{key: name})
+			one, probeErr := settle(e, found[len(found)-1:], true, probe)
+			maps.Copy(settled, one)
+			err = cmp.Or(err, probeErr)
+		}
+		_, ok := settled[name]
+		return ok
+	}
+	isCopy := func(name string, head *scm.Branch) bool {
+		return former != nil && head != nil && head.SHA == former.SHA && repo.Branch(name) == nil
+	}
 
-	// A default branch that goes, or gives way to one that we lack, may only have been renamed. Its successor must
-	// arrive in the same change, or the rows of the default branch would leave for a moment.
+	// A default branch that goes, gives way to one that we lack, or gets a copy, may only have been renamed. Both names
+	// must change at once, or the rows of the default branch would leave for a moment, or be made anew.
+	for name, head := range settled {
+		if lagging && isCopy(name, head) {
+			read(former.Name)
+			break
+		}
+	}
 	if head, ok := settled[repo.DefaultBranch]; ok && head == nil && repo.Branch(repo.DefaultBranch) != nil {
 		if readErr := e.readRepository(ctx, repo.Repository); readErr != nil {
 			delete(settled, repo.DefaultBranch)
@@ -90,14 +117,15 @@ func (e *edit) settleBranches(ctx context.Context, found []difference[string, sc
 			return err
 		}
 	}
-	if e.old != nil && e.old.DefaultBranch != repo.DefaultBranch && e.old.Branch(e.old.DefaultBranch) != nil {
-		if _, ok := settled[repo.DefaultBranch]; !ok && repo.Branch(repo.DefaultBranch) == nil {
-			successor, probeErr := settle(e, []difference[string, scm.Branch]{{key: repo.DefaultBranch}}, true, probe)
-			if maps.Copy(settled, successor); probeErr != nil {
-				delete(settled, e.old.DefaultBranch)
-				err = cmp.Or(err, probeErr)
-			}
+	if former != nil && former.Name != repo.DefaultBranch && repo.Branch(repo.DefaultBranch) == nil {
+		if read(repo.DefaultBranch) {
+			read(former.Name)
+		} else {
+			delete(settled, former.Name)
 		}
+	}
+	if former != nil && tried(former.Name) && !read(former.Name) {
+		maps.DeleteFunc(settled, isCopy)
 	}
 	e.setBranches(settled)
 	return err
@@ -143,11 +171,22 @@ func (e *edit) inheritDefault() {
 	if repo.FormerDefault == "" || heir == nil || repo.HasBranchKey(repo.FormerDefault) {
 		return
 	}
-	id := facts.Subject{Kind: facts.OfBranch, Forge: e.s.forge, Repo: repo.ID, Name: heir.Key()}.ID()
-	if e.s.inv.Snapshot().Names.Of(facts.ScopeApp, id) == nil {
+	if !e.s.hasAppName(repo.ID, heir.Key()) {
 		heir.Alias = repo.FormerDefault
 	}
 	repo.FormerDefault = ""
+}
+
+// hasAppName reports whether a branch has claimed an Application's name, on any cluster and by any pattern.
+func (s *source) hasAppName(repo, key string) bool {
+	id := facts.Subject{Kind: facts.OfBranch, Forge: s.forge, Repo: repo, Name: key}.ID()
+	longer := id + "/"
+	for _, name := range s.inv.Snapshot().Names.All() {
+		if name.Scope == facts.ScopeApp && (name.Owner == id || strings.HasPrefix(name.Owner, longer)) {
+			return true
+		}
+	}
+	return false
 }
 
 // keepDefault undoes a change of the default branch while we have not been able to read the new one.

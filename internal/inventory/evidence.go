@@ -46,12 +46,11 @@ func settle[K cmp.Ordered, V any](e *edit, differences []difference[K, V], laggi
 			continue
 		}
 		value, err := probe(d.key)
-		e.probed = time.Now()
 		switch {
 		case err == nil:
-			settled[d.key] = &value
+			settled[d.key], e.probed = &value, time.Now()
 		case errors.Is(err, scm.ErrGone):
-			settled[d.key] = nil
+			settled[d.key], e.probed = nil, time.Now()
 		default:
 			first = cmp.Or(first, err)
 			failures++

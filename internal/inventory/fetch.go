@@ -75,7 +75,9 @@ func (s *source) confirm(ctx context.Context, need facts.Need) error {
 		switch number, _ := strconv.Atoi(need.Ref); {
 		case e.repo == nil || !e.repo.Read || e.repo.NoCode && len(e.repo.Branches) == 0:
 		case need.Kind == facts.NeedBranch:
-			err = e.probeBranches(ctx, map[string]bool{strings.TrimRight(need.Ref, "~"): true})
+			if err = e.probeBranches(ctx, map[string]bool{strings.TrimRight(need.Ref, "~"): true}); err != nil {
+				e.fail(err)
+			}
 		default:
 			err = e.probePulls(ctx, map[int]bool{number: true})
 		}

@@ -198,8 +198,9 @@ func (e *edit) readPrompted(ctx context.Context, ref scm.Repository, r *request)
 	case r.allPulls || pulls == nil || !pulls.Read:
 		asked := time.Now()
 		list, err := e.s.listPulls(ctx, e.repo.Repository)
-		e.takePulls(ctx, list, asked, err)
-		e.probed = time.Now()
+		if e.takePulls(ctx, list, asked, err); err == nil {
+			e.probed = time.Now()
+		}
 	default:
 		// A push moves the head of its pull requests, whether or not the hook tells of those.
 		for _, pull := range pulls.Open {

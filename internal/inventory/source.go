@@ -41,7 +41,7 @@ type repoState struct {
 	lock lock
 	// repo is nil until it is first read, and once it has ended.
 	repo *facts.Repo
-	// probed is when a direct read last ended.
+	// probed is when a direct read last got an answer. One that failed is no reason to distrust a list.
 	probed time.Time
 	// listed is when the last good list of its branches was asked for, and quiet what the forge then said of activity.
 	listed, quiet time.Time

@@ -263,3 +263,17 @@ func TestFaults_stateWipedUnderUsIsWrittenAgain(t *testing.T) {
 		}
 	})
 }
+
+func TestFaults_failingDirectReadsDoNotHoldUpWhatTheListShows(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+		w.interval = 30 * time.Second
+		repo := w.create("api", "main", "old")
+		w.start()
+		w.forge.Break(forgetest.Fault{Op: forgetest.OpBranch, Status: http.StatusForbidden})
+		repo.DeleteBranch("old")
+		w.sweep()
+		repo.Push("new", nil)
+		w.wait(10 * time.Minute)
+		w.params(allBranches).gives(t, "api-main", "api-new", "api-old")
+	})
+}

@@ -232,3 +232,24 @@ func TestHolds_releaseOfUnknownHoldChangesNothing(t *testing.T) {
 		w.holds("repository a")
 	})
 }
+
+func TestHolds_webhookDuringTheSweepTakesNoRepositoryOutOfAMassLoss(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+		w.interval = 30 * time.Minute
+		for i := range 7 {
+			w.create(fmt.Sprint("r", i), "main")
+		}
+		w.start()
+		busy := w.forge.Repo("r0")
+		for _, repo := range w.forge.Repos()[:5] {
+			repo.SetHidden(true)
+		}
+		w.forge.SetLatency(2 * time.Second)
+		w.wait(w.interval - time.Second)
+		w.hook(busy, pushed("main"))
+		w.wait(3 * holdMissing)
+		if got := len(w.ask("set", allBranches).Parameters); got != 7 {
+			t.Fatalf("%d rows are left of 7", got)
+		}
+	})
+}

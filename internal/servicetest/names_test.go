@@ -1,10 +1,12 @@
 package servicetest
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/offshoot/offshoot/internal/forgetest"
+	"github.com/offshoot/offshoot/scm"
 )
 
 const previews = `{"generator": "environments", "environments": [
@@ -125,4 +127,77 @@ func TestNames_setThatAsksFirstAfterLossOfStateRenamesNothing(t *testing.T) {
 		w.ask("previews", previews).gives(t, "api-feature-1")
 		w.ask("branches", allBranches).gives(t, "api-feature-1", "api-main")
 	})
+}
+
+func TestNames_renamedDefaultBranchNeverGetsASecondRow(t *testing.T) {
+	failing := func(op forgetest.Op) func(*world, *forgetest.Repo) {
+		return func(w *world, repo *forgetest.Repo) {
+			w.forge.Break(forgetest.Fault{Op: op, Status: http.StatusBadGateway})
+			w.hook(repo, pushed("main"))
+			w.sweep()
+			w.forge.Repair()
+		}
+	}
+	for name, learn := range map[string]func(*world, *forgetest.Repo){
+		"the new name is announced first":   func(w *world, repo *forgetest.Repo) { w.hook(repo, pushed("main")) },
+		"the repository is announced first": func(w *world, repo *forgetest.Repo) { w.hook(repo, scm.Event{Kind: scm.RepositoryChanged}) },
+		"reads of a branch fail":            failing(forgetest.OpBranch),
+		"reads of the repository fail":      failing(forgetest.OpRepository),
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEachForge(t, func(t *testing.T, w *world) {
+				w.forge.SetBranchCache(true)
+				repo := w.create("api")
+				repo.SetDefaultBranch("master")
+				sha := repo.Push("master", nil)
+				w.start()
+				set := w.argo.apply("set", allBranches)
+				w.wait(time.Second)
+
+				repo.SetBranch("main", sha)
+				repo.SetDefaultBranch("main")
+				repo.DeleteBranch("master")
+				learn(w, repo)
+				w.wait(time.Second)
+				w.argo.has(set, "api-master")
+				w.wait(10 * time.Minute)
+				if got := w.params(allBranches).gives(t, "api-master").Parameters[0]; got.Branch != "main" {
+					t.Errorf("the row has the branch %s", got.Branch)
+				}
+			})
+		})
+	}
+}
+
+func TestNames_branchAtTheHeadOfTheDefaultOneGetsItsOwnRow(t *testing.T) {
+	onEachForge(t, func(_ *testing.T, w *world) {
+		repo := w.create("api", "main")
+		w.start()
+		set := w.argo.apply("set", allBranches)
+		w.wait(time.Second)
+		repo.SetBranch("copy", repo.State().Branches["main"])
+		w.hook(repo, pushed("copy"))
+		w.argo.has(set, "api-copy", "api-main")
+	})
+}
+
+func TestNames_runningBranchThatBecomesTheDefaultKeepsItsOwnName(t *testing.T) {
+	for keys, name := range map[string]string{
+		`"placement": "one"`:      "api-develop",
+		`"placement": "all"`:      "api-develop-dev",
+		`"appName": "x-{branch}"`: "x-develop",
+	} {
+		t.Run(keys, func(t *testing.T) {
+			inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
+				repo := w.create("api", "main", "develop")
+				w.start()
+				set := w.argo.apply("set", `{"generator": "environments", "environments": [{"name": "p", "branchMatch": ".", `+keys+`}]}`)
+				w.wait(time.Second)
+				repo.SetDefaultBranch("develop")
+				repo.DeleteBranch("main")
+				w.sweep()
+				w.argo.has(set, name)
+			})
+		})
+	}
 }
