@@ -62,7 +62,9 @@ func (e *Engine) Serve(ctx context.Context, set string, parsed *generators.Query
 	}
 	e.mu.Lock()
 	changed := q.served != served || q.current.Load().digest != served
-	q.served = served
+	if q.served = served; served == 0 {
+		q.failed = time.Now()
+	}
 	q.serving--
 	e.mu.Unlock()
 	if changed {

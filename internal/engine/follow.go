@@ -18,8 +18,8 @@ const (
 	maxRest    = 2 * time.Second
 
 	upkeepInterval = 5 * time.Minute
-	// A query is forgotten once its set has gone on for superseded without it, or has been silent for abandoned.
-	// The refresher finds out sooner, where there is one.
+	// A query is forgotten once its set has gone on for superseded without it and without an error, or has not asked
+	// it for abandoned. The refresher finds out sooner, where there is one.
 	superseded = 24 * time.Hour
 	abandoned  = 30 * 24 * time.Hour
 )
@@ -135,15 +135,19 @@ func (e *Engine) upkeep(ctx context.Context) {
 	asked := map[*query]time.Time{}
 	e.mu.Lock()
 	for set, queries := range e.sets {
-		latest := slices.MaxFunc(slices.Collect(maps.Values(queries)), func(a, b *query) int { return a.asked.Compare(b.asked) }).asked
+		// A matrix or merge generator stops at an error, and the queries behind it are not asked.
+		latest, working := time.Time{}, e.started
+		for _, q := range queries {
+			latest, working = later(latest, q.asked), later(working, q.failed)
+		}
 		for _, q := range queries {
 			switch {
 			case set == "":
 				if time.Since(time.Unix(0, q.used.Load())) > previewLease {
 					e.remove(q)
 				}
-			case min(time.Since(latest), time.Since(e.started)) > abandoned,
-				min(latest.Sub(q.asked), latest.Sub(e.started)) > superseded:
+			case time.Since(q.asked) > abandoned && time.Since(e.started) > superseded,
+				latest.Sub(later(q.asked, working)) > superseded:
 				dead = append(dead, q)
 			default:
 				asked[q] = q.asked
@@ -164,4 +168,11 @@ func (e *Engine) upkeep(ctx context.Context) {
 		}
 		return claims
 	})
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -39,6 +39,8 @@ type query struct {
 
 	// Engine.mu guards the rest.
 	asked time.Time
+	// failed is when the set last got an error for it.
+	failed time.Time
 	// served is the digest of the answer that the set last got, and zero after an error or a start.
 	served uint64
 	// serving counts the calls under way. The set needs no refresh for an answer that it is about to get.

@@ -111,6 +111,8 @@ func (e *Engine) Changed() <-chan struct{} { return e.changed }
 type Standing struct {
 	// Stale is set when the answer to one of its queries is not the one that it was last served.
 	Stale bool
+	// Unserved changes whenever one of those answers does.
+	Unserved uint64
 	// Served changes whenever what the set was last served does.
 	Served uint64
 	// Asked is when it last asked anything.
@@ -128,7 +130,9 @@ func (e *Engine) Standings() map[string]Standing {
 		for _, q := range queries {
 			ev := q.current.Load()
 			known := q.serving == 0 && ev != nil && ev.failure() == nil && (!ev.Pending || snap.Ledger(set, q.Key()) != nil)
-			s.Stale, s.Served = s.Stale || known && ev.digest != q.served, s.Served+q.served
+			if s.Served += q.served; known && ev.digest != q.served {
+				s.Stale, s.Unserved = true, s.Unserved+ev.digest
+			}
 			if q.asked.After(s.Asked) {
 				s.Asked = q.asked
 			}

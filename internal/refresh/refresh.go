@@ -67,6 +67,10 @@ type appSet struct {
 	attempts int
 	served   uint64
 	prompted time.Time
+	// repeats counts the annotations in a row for the same unserved answers. A namesake's query is never taken,
+	// however well this set reconciles.
+	unserved uint64
+	repeats  int
 }
 
 // New makes a Refresher, which must be told of every ApplicationSet.
@@ -202,6 +206,9 @@ func (r *Refresher) annotateDue(ctx context.Context, wg *sync.WaitGroup) time.Ti
 		if s.served != standing.Served {
 			s.served, s.owed = standing.Served, s.owed || !s.awaited && r.namesakes(s)
 		}
+		if !s.awaited && (s.unserved != standing.Unserved || !standing.Stale) {
+			s.unserved, s.repeats = standing.Unserved, 0
+		}
 		// A set that has not asked since our annotation may have found us unreachable, as at our start.
 		unanswered := s.awaited && standing.Asked.Before(s.annotated)
 		if !r.synced || !s.Ours || s.patching || !s.owed && !standing.Stale && !unanswered {
@@ -225,10 +232,15 @@ func (s *appSet) due(now time.Time) time.Time {
 		// Somebody else's annotation, which gets as long as ours would.
 		s.annotated, s.awaited, s.seen, s.attempts = now, true, true, s.attempts+1
 	}
-	if s.attempts == 0 {
+	failures := s.attempts
+	if !s.owed {
+		// The first repeat is free: it is how the engine learns that a query is no longer asked.
+		failures = max(failures, s.repeats-1)
+	}
+	if failures == 0 {
 		return s.annotated.Add(minGap)
 	}
-	return s.annotated.Add(min(firstRetry<<min(s.attempts-1, 10), lastRetry))
+	return s.annotated.Add(min(firstRetry<<min(failures-1, 10), lastRetry))
 }
 
 // annotate is called with r.mu held.
@@ -237,6 +249,7 @@ func (r *Refresher) annotate(ctx context.Context, wg *sync.WaitGroup, s *appSet,
 	byWebhook := s.attempts == 0 && !s.owed && prompted.After(s.prompted) && time.Since(prompted) < firstRetry
 	s.annotated, s.prompted, s.awaited, s.seen, s.patching, s.owed = time.Now(), prompted, true, false, true, false
 	s.attempts++
+	s.repeats++
 	r.patches++
 	wg.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, patchTimeout)

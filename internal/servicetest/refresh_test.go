@@ -235,3 +235,62 @@ func TestRefresh_deletedSetIsForgotten(t *testing.T) {
 		}
 	})
 }
+
+func TestRefresh_answerThatItsSetNeverAsksForCausesNoLoop(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+		w.interval = time.Hour
+		a, b := w.create("a", "main"), w.create("b", "main")
+		w.start()
+		one, two := w.argo.applyIn("team-a", "previews", ofRepo("a")), w.argo.applyIn("team-b", "previews", ofRepo("b"))
+		w.wait(time.Minute)
+		w.argo.edit(func() { two.queries = []string{ofRepo("c")} })
+		b.Push("x", nil)
+		w.hook(b, pushed("x"))
+		w.wait(10 * time.Minute)
+		if n := w.argo.look(one).annotations; n > 15 {
+			t.Errorf("one push to a query that nobody asks any more caused %d annotations", n)
+		}
+
+		a.Push("x", nil)
+		w.hook(a, pushed("x"))
+		w.argo.has(one, "a-main", "a-x")
+	})
+}
+
+func TestRefresh_queryBehindOneThatGets503KeepsItsClaims(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
+		w.interval = time.Hour
+		first, api := w.create("first", "main", "x"), w.create("api", "main", "develop")
+		w.start()
+		set := w.argo.apply("set", `{"generator": "branches", "allBranches": true, "repositoryMatch": "first", "minRows": 2}`,
+			`{"generator": "environments", "repositoryMatch": "api", "environments": [{"name": "stage", "branch": "develop"}]}`)
+		w.wait(time.Second)
+		first.DeleteBranch("x")
+		w.wait(26 * time.Hour)
+
+		api.DeleteBranch("develop")
+		w.sweep()
+		first.Push("x", nil)
+		w.sweep()
+		w.argo.has(set, "api-stage-dev", "first-main", "first-x")
+	})
+}
+
+func TestRefresh_silentSetIsForgottenInSpiteOfRestarts(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+		w.interval = 24 * time.Hour
+		w.create("api", "main")
+		w.start()
+		w.ask("silent", allBranches).gives(t, "api-main")
+		listed := func() bool { return strings.Contains(w.call("GET", "/params", "").body, "silent") }
+		w.stop()
+		w.wait(31 * 24 * time.Hour)
+		w.start()
+		if w.wait(time.Hour); !listed() {
+			t.Fatal("the set had no time to ask after the start")
+		}
+		if w.wait(24 * time.Hour); listed() {
+			t.Error("the set is still listed")
+		}
+	})
+}
