@@ -117,6 +117,10 @@ func (r *run) doubt(l leaver) string {
 	if why := r.skipped[repo.ID]; why != "" {
 		return why
 	}
+	ofPull := subject.Kind == facts.OfPull || r.pullStacks && subject.Kind == facts.OfBranch && repo.Branch(subject.Name) != nil
+	if why := r.skippedPulls[repo.ID]; why != "" && ofPull {
+		return why
+	}
 	if l.app == nil || r.snap.Names.Of(facts.ScopeApp, l.id) != nil {
 		// We knew it, so the inventory or the generator has had evidence.
 		return ""
@@ -157,9 +161,13 @@ func (r *run) confirmGone(subject facts.Subject, repo *facts.Repo) string {
 }
 
 // doubtAnonymous judges an Application with neither our annotation nor a name of ours. Once the set has had an
-// answer, such a one comes from a template that names its own, or from another generator.
+// answer, such a one comes from a template that names its own, from another generator, or from a query of the set
+// that has yet to get its first.
 func (r *run) doubtAnonymous(app *facts.Application) string {
 	if !r.set.fresh {
+		if r.set.own == nil {
+			return r.skippedAt(facts.Place(app.RepoURL))
+		}
 		return ""
 	}
 	if r.placed && r.destination(app) == nil {
@@ -173,6 +181,18 @@ func (r *run) doubtAnonymous(app *facts.Application) string {
 		return fmt.Sprintf("source %s does not show its repository %s, which may only be hidden from the token", r.source.Name, place)
 	}
 	return r.gap
+}
+
+// skippedAt says why the repository at a place gave no rows, if that is because we have never read it.
+func (r *run) skippedAt(place string) string {
+	for _, skipped := range []map[string]string{r.skipped, r.skippedPulls} {
+		for id, why := range skipped {
+			if repo := r.source.Repo(id); place != "" && (place == facts.Place(repo.HTTPSURL) || place == facts.Place(repo.SSHURL)) {
+				return why
+			}
+		}
+	}
+	return ""
 }
 
 func (r *run) knowsPlace(place string) bool {

@@ -272,3 +272,56 @@ func TestUnexplainedApplication_releasedThroughAnotherSource_isStillHeld(t *test
 	w.ask(allBranches + ", source: acme")
 	w.wantNoAnswer("Application api-main")
 }
+
+func TestStateLost_secondQueryOfASet_keepsTheUnstampedApplicationsOfAnUnreadRepository(t *testing.T) {
+	for name, template := range templates {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, allBranches)
+			w.ask(allBranches+", repositoryMatch: api", allBranches+", repositoryMatch: web")
+			w.template = template
+			w.push("api@main", "web@main")
+			w.serve()
+			w.loseState()
+			w.unread("web", denial)
+			w.wantNoAnswer("repository web cannot be read")
+			w.wantDeleted()
+		})
+	}
+}
+
+func denyPulls(w *world, repo string) {
+	w.editRepo(repo, func(r *facts.Repo) { r.Pulls = &facts.Pulls{Fault: denial} })
+}
+
+func TestPullRequests_neverRead_holdUpNoOtherRow(t *testing.T) {
+	for name, queries := range map[string][]string{
+		"in one query":   {rulesQuery("{name: a, branchMatch: ^feature, clusters: env=dev}, {name: b, pullRequests: {}}")},
+		"beside a stack": {rulesQuery("{name: a, branchMatch: ^feature, clusters: env=dev}, {name: b, pullRequests: {}, stack: true}")},
+		"in two queries": {"generator: branches, branchMatch: ^feature", "generator: pullRequests"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, queries[0])
+			w.ask(queries...)
+			w.push("api@main", "api@feature-1", "api@feature-2")
+			denyPulls(w, "api")
+			w.want("appName", "api-feature-1", "api-feature-2")
+			w.drop("api@feature-1")
+			w.want("appName", "api-feature-2")
+		})
+	}
+}
+
+func TestStateLost_pullRequestsUnreadable_giveNoAnswerForWhatTheyMade(t *testing.T) {
+	for _, keys := range []string{"generator: pullRequests", rulesQuery("{name: p, pullRequests: {}}"), rulesQuery("{name: p, pullRequests: {}, stack: true}")} {
+		for _, template := range templates {
+			w := newWorld(t, keys)
+			w.template = template
+			w.push("api@main", "web@main")
+			w.open("api", scm.PullRequest{Number: 1, Branch: "feature-1"})
+			w.serve()
+			w.loseState()
+			denyPulls(w, "api")
+			w.wantNoAnswer("the list of pull requests of api cannot be read")
+		}
+	}
+}

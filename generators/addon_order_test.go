@@ -179,3 +179,26 @@ func TestAddons_withoutASet_nothingRuns(t *testing.T) {
 	}
 	w.wantWarning("no ApplicationSet has asked")
 }
+
+func TestAddons_dependencyThatIsBeingDeleted_isNotHealthy(t *testing.T) {
+	w := newAddonWorld(t, "", "a")
+	w.commit("base")
+	w.settle()
+	w.apps["base-a"].Deleting = true
+	w.commit("app: dependsOn: base")
+	w.want("base-a@1")
+	w.wantReason("app@a", "it is being deleted")
+}
+
+func TestAddons_revisionThatADependantHasYetToLeaveUnreadable_keepsTheDependency(t *testing.T) {
+	w := newAddonWorld(t, "", "a")
+	w.commit("old", "app: dependsOn: old")
+	w.settle()
+	w.commit("-old", "app")
+	w.reconcile()
+	w.loseState()
+	w.faults["addons/app@1"] = outage
+	w.want("app-a@2 old-a@1")
+	w.heal("app-a")
+	w.want("app-a@2")
+}

@@ -38,6 +38,7 @@ func newCollector(r *run, keys *environmentsKeys) *collector {
 	}
 	for i := range keys.Environments {
 		u := &keys.Environments[i]
+		r.pullStacks = r.pullStacks || u.Stack && u.PullRequests != nil
 		for _, cluster := range r.snap.Clusters {
 			matches := r.selects(u.Clusters, cluster, false)
 			if matches {

@@ -117,7 +117,7 @@ func (r *run) excludeRepo(repo *facts.Repo, why *refusal) {
 }
 
 func (r *run) skipIncomplete(repo *facts.Repo, what string) {
-	r.skip(repo, what+repo.Path, cmp.Or(repo.Fault, &facts.Fault{Text: repo.Incomplete}), repo.Founding)
+	r.skipped[repo.ID] = r.skip(repo, what+repo.Path, cmp.Or(repo.Fault, &facts.Fault{Text: repo.Incomplete}), repo.Founding)
 }
 
 // refuseFiles judges a commit by pathsExist and pathsDoNotExist. The code codeUnreadable means that it cannot tell.
@@ -148,7 +148,7 @@ func (c *candidate) lastGood(sha string, why *refusal) (string, *refusal) {
 // readable reports whether we have ever read the branches of a repository that the query matches.
 func (r *run) readable(repo *facts.Repo) bool {
 	if !repo.Read {
-		r.skip(repo, "repository "+repo.Path, repo.Fault, repo.Founding)
+		r.skipped[repo.ID] = r.skip(repo, "repository "+repo.Path, repo.Fault, repo.Founding)
 		return false
 	}
 	if repo.Incomplete != "" && repo.DefaultBranch == "" && len(repo.Branches) > 0 {
@@ -172,17 +172,18 @@ func (r *run) warnStale(repo *facts.Repo, what string, fault *facts.Fault) {
 	}
 }
 
-// skip leaves out a repository that we have never read. first says that it was there when our state was empty.
-func (r *run) skip(repo *facts.Repo, what string, fault *facts.Fault, first bool) {
+// skip leaves out a repository that we have never read, and returns why. first says that it was there when our state
+// was empty.
+func (r *run) skip(repo *facts.Repo, what string, fault *facts.Fault, first bool) string {
 	if fault == nil && repo.Missing != nil {
 		fault = &facts.Fault{Text: "it has vanished from its source"}
 	}
 	why := r.neverRead(what, fault)
-	r.skipped[repo.ID] = why.String()
 	if r.blind == "" && first && (fault == nil || fault.Passing) {
 		r.blind = why.String()
 	}
 	r.exclude(repo.Path, "", why)
+	return why.String()
 }
 
 // explainAbsence answers an explain about a subject of which the run had nothing to say.

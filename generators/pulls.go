@@ -98,9 +98,9 @@ func (r *run) openPulls(repo *facts.Repo) []facts.Pull {
 	what := "the list of pull requests of " + repo.Path
 	switch {
 	case repo.Pulls == nil:
-		r.skip(repo, what, nil, r.set.own == nil)
+		r.skippedPulls[repo.ID] = r.skip(repo, what, nil, r.set.own == nil)
 	case !repo.Pulls.Read:
-		r.skip(repo, what, repo.Pulls.Fault, r.set.own == nil)
+		r.skippedPulls[repo.ID] = r.skip(repo, what, repo.Pulls.Fault, r.set.own == nil)
 	default:
 		r.warnStale(repo, what, repo.Pulls.Fault)
 		return repo.Pulls.Open

@@ -29,11 +29,14 @@ type run struct {
 	warnings             map[string]bool
 	needs                map[facts.Need]bool
 	// skipped holds, by ID, why a repository that the query matches gave no rows: we have never read it.
-	skipped map[string]string
+	// skippedPulls holds the same for its list of pull requests.
+	skipped, skippedPulls map[string]string
 	// gap is the first thing met that we have never read, and blind the first of those that may be a passing fault.
 	gap, blind string
 	// pulls is set when the query reads pull requests, and placed when it reads clusters.
 	pulls, placed bool
+	// pullStacks is set when a pull request can make a stack, whose rows stand for branches.
+	pullStacks bool
 	// places and clusterRows are caches.
 	places      map[string]bool
 	clusterRows map[*facts.Cluster]*clusterRow
@@ -53,7 +56,7 @@ func Generate(q *Query, in Input) (*Result, error) {
 	r := &run{
 		Input: in, snap: in.Snapshot, source: source,
 		placed:   q.Generator() != "branches" && q.Generator() != "pullRequests",
-		warnings: map[string]bool{}, needs: map[facts.Need]bool{}, skipped: map[string]string{},
+		warnings: map[string]bool{}, needs: map[facts.Need]bool{}, skipped: map[string]string{}, skippedPulls: map[string]string{},
 	}
 	r.aboutName, r.aboutPart, _ = strings.Cut(in.About, "@")
 	r.set = newSetView(r.snap, in.Set, q.key, source)
