@@ -195,10 +195,7 @@ func (p *addonPlan) addSite(cluster *facts.Cluster, member bool) *addonSite {
 	}
 	p.sites = append(p.sites, site)
 	if member {
-		site.wave = slices.IndexFunc(p.keys.Rollout, func(s selector) bool { return s.matches(cluster.Labels, cluster.Local) })
-		if site.wave < 0 {
-			site.wave = len(p.keys.Rollout)
-		}
+		site.wave = p.keys.waveOf(cluster.Labels, cluster.Local)
 		p.waves[site.wave] = append(p.waves[site.wave], site)
 	}
 	for i, a := range p.addons {

@@ -21,6 +21,14 @@ type addonVerdict struct {
 	trouble string
 }
 
+// waveOf returns a cluster's place in the rollout, from 0.
+func (k *addonsKeys) waveOf(labels map[string]string, local bool) int {
+	if wave := slices.IndexFunc(k.Rollout, func(s selector) bool { return s.matches(labels, local) }); wave >= 0 {
+		return wave
+	}
+	return len(k.Rollout)
+}
+
 // judgeWaves finds how far the catalog's wish for an add-on may go: up to the first wave that has not passed it.
 func (p *addonPlan) judgeWaves(a *addon) {
 	a.standing = make([]*addonStanding, len(p.waves))
@@ -117,10 +125,34 @@ func (p *addonPlan) verdicts(a *addon, wave int) []addonVerdict {
 		}
 		verdicts = append(verdicts, v)
 	}
+	for _, site := range p.sites {
+		if s := site.slot(a); p.heldIn(s, wave) {
+			v := addonVerdict{cluster: site.cluster.Name, trouble: "is held, as it vanished or its labels no longer match"}
+			if s.ran == a.target && s.healthyAt(a.target) {
+				v.since, v.trouble = s.app.Status.SettledSince, ""
+			}
+			verdicts = append(verdicts, v)
+		}
+	}
 	if len(verdicts) == 0 {
 		return misfits
 	}
 	return verdicts
+}
+
+// heldIn reports whether a slot's cluster is within its grace period, and was in a wave before. It still counts
+// there, or a canary lost by accident would let through the change that it had stopped.
+func (p *addonPlan) heldIn(s *addonSlot, wave int) bool {
+	site, cluster, v := s.site, s.site.cluster, cmp.Or(s.ran, s.addon.target)
+	if len(cluster.Past) == 0 || s.wanted || v == nil || site.member && (s.ran == nil || v.selects(cluster)) {
+		return false
+	}
+	i := slices.IndexFunc(cluster.Past, func(past facts.PastLabels) bool {
+		return p.keys.Clusters.matches(past.Labels, past.Local) && v.spec.Clusters.matches(past.Labels, past.Local)
+	})
+	return i >= 0 && p.keys.waveOf(cluster.Past[i].Labels, cluster.Past[i].Local) == wave &&
+		slices.ContainsFunc(site.slots, func(other addonSlot) bool { return other.ran != nil }) &&
+		p.selects(p.keys.Clusters, cluster, true) && p.selects(v.spec.Clusters, cluster, true)
 }
 
 // healthWithout judges a cluster by the removal of the slot's add-on: its Application is gone, and the add-ons that

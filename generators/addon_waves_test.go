@@ -220,3 +220,37 @@ func TestAddonWaves_changeOfHealth_outdatesTheAnswerOnlyDuringARollout(t *testin
 		t.Error("the canary's health would go unnoticed")
 	}
 }
+
+func TestAddonWaves_canaryLostByAccident_holdsItsWaveForTheGrace(t *testing.T) {
+	for name, tc := range map[string]struct {
+		query, spec string
+		gone        bool
+	}{
+		"its Secret is deleted":     {gone: true},
+		"the query stops matching":  {query: "clusters: fleet"},
+		"addon.yaml stops matching": {spec: "clusters: fleet"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newAddonWorld(t, "rollout: [env=canary], "+tc.query, "canary env=canary fleet=a", "prod fleet=a")
+			w.commit("x: " + tc.spec)
+			w.settle()
+			w.commit("x: " + tc.spec)
+			w.want("x-canary@2 x-prod@1")
+
+			w.setCluster("canary").Gone = tc.gone
+			w.want("x-canary@2 x-prod@1")
+			w.wantReason("x@prod", "canary is held")
+			w.now = w.last.Next
+			w.want("x-prod@2")
+		})
+	}
+}
+
+func TestAddonWaves_newFolderWhileTheCanaryIsHeld_waitsForIt(t *testing.T) {
+	w := newAddonFleet(t, "")
+	w.setCluster("canary env=canary").Gone = true
+	w.commit("y")
+	w.want("x-canary@1 x-prod@1")
+	w.setCluster("canary env=canary")
+	w.want("x-canary@1 x-prod@1 y-canary@2")
+}

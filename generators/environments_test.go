@@ -240,3 +240,13 @@ func TestLimit_applicationThatIsBeingDeleted_hasNoPlace(t *testing.T) {
 	w.push("api@a")
 	w.want("appName", "api-b")
 }
+
+func TestTTL_addedLater_goesByTheCommitsDateForWhatStartedAfterTheFirstSweep(t *testing.T) {
+	w := newWorld(t, previewQuery(""))
+	w.found("api@a", day)
+	end := timestamp(w.now.Add(day))
+	w.now = w.now.Add(time.Hour)
+	w.serve()
+	w.ask(previewQuery("ttl: 2d"))
+	w.want("appName expiresAt", "api-a "+end)
+}

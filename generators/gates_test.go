@@ -176,3 +176,21 @@ func TestGates_pathsUnreadableAtTheHead_keepTheCommitAndItsImage(t *testing.T) {
 	w.build("api", w.push("api@x"))
 	w.want("sha image.digest", row)
 }
+
+func TestChecks_failingLaterOnWhatRuns_doNotKeepANewImageOut(t *testing.T) {
+	w := newWorld(t, previewQuery("requireChecks: true, image: {name: registry.example.com/api, tag: '{refSlug}'}"))
+	sha := w.push("api@a")
+	w.checks[sha] = scm.Checks{State: scm.ChecksPassed}
+	w.want("image.digest", w.build("api", "a"))
+	w.checks[sha] = scm.Checks{State: scm.ChecksFailed}
+	w.want("image.digest", w.build("api", "a"))
+}
+
+func TestImage_movingTagCleanedUp_keepsTheImageAndFollowsTheBranch(t *testing.T) {
+	w := newWorld(t, previewQuery("image: {name: registry.example.com/api, tag: '{refSlug}'}"))
+	w.push("api@a")
+	digest := w.build("api", "a")
+	w.want("image.digest", digest)
+	clear(w.images)
+	w.want("sha image.digest", w.push("api@a")+" "+digest)
+}
