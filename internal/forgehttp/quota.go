@@ -215,6 +215,10 @@ func parseQuota(header http.Header, now time.Time) Quota {
 	} else {
 		quota.Reset = onOurClock(time.Unix(int64(reset), 0), header, now)
 	}
+	// Sweeps are spread over the time until the reset.
+	if latest := now.Add(maxPause); quota.Reset.After(latest) {
+		quota.Reset = latest
+	}
 	return quota
 }
 

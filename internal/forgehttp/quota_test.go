@@ -130,3 +130,18 @@ func TestQuota_isCountedWhenOnlyItsLimitIsGiven(t *testing.T) {
 }
 
 func inSeconds(d time.Duration) string { return fmt.Sprint(time.Now().Add(d).Unix()) }
+
+// FuzzQuotaHeaders wants no header, such as a reset in milliseconds, to put off calls or sweeps for more than maxPause.
+func FuzzQuotaHeaders(f *testing.F) {
+	f.Add("100", "0", "600", "600", "")
+	f.Add("100", "50", "4102444800000", "", "")
+	f.Add("1", "0", "9223372036854775807", "Fri, 31 Dec 9999 23:59:59 GMT", "Mon, 01 Jan 0001 00:00:00 GMT")
+	f.Fuzz(func(t *testing.T, limit, remaining, reset, retryAfter, date string) {
+		var q quotas
+		q.observe(graphQL, answer(429, "", "RateLimit-Limit", limit, "RateLimit-Remaining", remaining, "RateLimit-Reset", reset,
+			"Retry-After", retryAfter, "Date", date))
+		if b := q.budgets[graphQL]; time.Until(b.Reset) > maxPause || time.Until(b.PausedUntil) > maxPause || b.Remaining < 0 {
+			t.Fatalf("the quota is %+v", b.Quota)
+		}
+	})
+}
