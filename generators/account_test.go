@@ -203,6 +203,23 @@ func TestStateLost_namesAndNamespacesAreTakenBack(t *testing.T) {
 	}
 }
 
+// Without the annotations, "old-" looks like text of the template's.
+func TestStateLost_annotatedName_outlivesARenameThatLooksLikeATemplate(t *testing.T) {
+	for _, suffix := range []string{"", "-db"} {
+		w := newWorld(t, previewQuery(""))
+		w.template = func(app *facts.Application) {
+			app.RowName, app.Name = app.Name, app.Name+suffix
+			app.RowNamespace, app.DestNamespace = app.DestNamespace, app.DestNamespace+suffix
+		}
+		w.push("old-api@a", "old-api@b")
+		w.serve()
+		w.rename("old-api", "api")
+		w.loseState()
+		w.want("appName namespace", "old-api-a old-api-a", "old-api-b old-api-b")
+		w.wantDeleted()
+	}
+}
+
 func TestStateLost_newLookAlike_doesNotTakeAnUnstampedApplication(t *testing.T) {
 	w := newWorld(t, allBranches)
 	w.template = unstamped

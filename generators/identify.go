@@ -31,7 +31,7 @@ func (r *run) identify(candidates []*candidate) {
 	slices.SortFunc(stamped, compareCandidates)
 	seen := make([]sighting, len(stamped))
 	for i, c := range stamped {
-		seen[i] = sighting{c.wish(), c.app.Name}
+		seen[i] = sighting{c.wish(), c.app.Name, c.app.RowName}
 	}
 	for i, name := range undecorate(seen) {
 		r.takeBack(stamped[i], stamped[i].app, name)
@@ -123,7 +123,7 @@ func (r *run) takeBackFromOtherSets(candidates []*candidate) {
 			continue
 		}
 		for _, app := range r.fleet().byID[c.id] {
-			owners[app.Set], seen[app.Set] = append(owners[app.Set], c), append(seen[app.Set], sighting{c.wish(), app.Name})
+			owners[app.Set], seen[app.Set] = append(owners[app.Set], c), append(seen[app.Set], sighting{c.wish(), app.Name, app.RowName})
 		}
 	}
 	for _, set := range slices.Sorted(maps.Keys(seen)) {
@@ -158,6 +158,8 @@ func (r *run) takeBackSlug(c *candidate, repo string) {
 type sighting struct {
 	wish naming.Wish
 	live string
+	// stamp is our name as its annotation has it, which leaves nothing to guess.
+	stamp string
 }
 
 // undecorate returns the names that we must have given for the live ones to come out, and "" where none can be told.
@@ -188,7 +190,7 @@ func undecorate(seen []sighting) []string {
 	}
 	names := make([]string, len(seen))
 	for i, s := range seen {
-		name := strings.TrimSuffix(strings.TrimPrefix(s.live, best.before), best.after)
+		name := cmp.Or(s.stamp, strings.TrimSuffix(strings.TrimPrefix(s.live, best.before), best.after))
 		if naming.Valid(name, s.wish.Limit) {
 			names[i] = name
 		}

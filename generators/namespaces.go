@@ -25,7 +25,7 @@ func (r *run) assignNamespaces(deployments, absent []*deployment) {
 	}
 	seen := make([]sighting, len(lost))
 	for i, d := range lost {
-		seen[i] = sighting{r.spaceWish(d), d.app.DestNamespace}
+		seen[i] = sighting{r.spaceWish(d), d.app.DestNamespace, d.app.RowNamespace}
 	}
 	for i, namespace := range undecorate(seen) {
 		if namespace == "" {

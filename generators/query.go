@@ -57,6 +57,13 @@ func Parse(node *document.Node) (*Query, error) {
 	}
 	name := node.Get("generator").Value()
 	if name == "" {
+		if !node.IsNull() {
+			for _, field := range node.Fields {
+				if document.Misspells(field.Key, "generator") {
+					return nil, fmt.Errorf(`unknown key %q; the nearest valid key is "generator"`, field.Key)
+				}
+			}
+		}
 		return nil, fmt.Errorf("generator: give one of %s", strings.Join(names, ", "))
 	}
 	create := generatorsByName[name]

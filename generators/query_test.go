@@ -18,7 +18,9 @@ func imageQuery(keys string) string {
 
 // badQueries maps a query to what its error must say.
 var badQueries = map[string]string{
-	"":                                         "generator: give one of addons, branches, clusters, environments, pullRequests",
+	"":                   "generator: give one of addons, branches, clusters, environments, pullRequests",
+	"generatr: branches": `unknown key "generatr"; the nearest valid key is "generator"`,
+	"generator: clusters, selector: 'env:dev'": `such as env=dev,tier!=edge: unable to parse requirement: Invalid value: "env:dev"`,
 	"generator: branch":                        `the nearest is "branches"`,
 	"generator: [branches]":                    "generator:",
 	"generator: branches, branchMach: x":       `"branchMach"; the nearest valid key is "branchMatch"`,
@@ -47,7 +49,8 @@ var badQueries = map[string]string{
 	"generator: clusters, selector: {matchExpressions: [{key: a, operator: Is}]}": `operator "Is" is not one of`,
 	"generator: clusters, selector: {matchExpressions: [{key: a, operator: In}]}": "selector:",
 
-	rulesQuery("{}"):                                     "environments[0].name:",
+	rulesQuery("{}"): "environments[0].name: give the rule one",
+	rulesQuery("{name: a, host: '{{repository}}.x'}"):    "write a variable in single braces",
 	rulesQuery("{name: Prod}"):                           "is no DNS label",
 	rulesQuery("{name: a}, {name: a}"):                   `environments[1].name: "a" is used twice`,
 	rulesQuery("{name: a, tll: 1d}"):                     `the nearest valid key is "ttl"`,

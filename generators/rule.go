@@ -135,6 +135,9 @@ func (k *environmentsKeys) bind(snap *facts.Snapshot, source *facts.Source) erro
 
 // validate fills in the rule's defaults. Its error starts with the key at fault.
 func (u *rule) validate() error {
+	if u.Name == "" {
+		return errors.New("name: give the rule one, such as prod or preview")
+	}
 	if !naming.Valid(u.Name, naming.MaxApp) {
 		return fmt.Errorf("name: %q is no DNS label: use a-z, 0-9 and dashes", u.Name)
 	}

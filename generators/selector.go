@@ -1,6 +1,7 @@
 package generators
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +30,7 @@ func (s *selector) UnmarshalNode(node *document.Node) error {
 	}
 	if node.Kind == document.Scalar {
 		if s.labels, err = labels.Parse(node.Text); err != nil {
-			return fmt.Errorf("%q is no label selector: %w", node.Text, err)
+			return fmt.Errorf("%q is no label selector, such as env=dev,tier!=edge: %s", node.Text, labelFault(err))
 		}
 		return nil
 	}
@@ -65,7 +66,7 @@ func (s *selector) UnmarshalNode(node *document.Node) error {
 func (s *selector) require(key string, operator selection.Operator, values []string) error {
 	requirement, err := labels.NewRequirement(key, operator, values)
 	if err != nil {
-		return err
+		return errors.New(labelFault(err))
 	}
 	s.labels = s.labels.Add(*requirement)
 	return nil
@@ -90,8 +91,11 @@ func (s selector) String() string {
 func checkLabels(set map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		if _, err := labels.NewRequirement(key, selection.Equals, []string{set[key]}); err != nil {
-			return fmt.Errorf("%s=%s is no valid label: %w", key, set[key], err)
+			return fmt.Errorf("%s=%s is no valid label: %s", key, set[key], labelFault(err))
 		}
 	}
 	return nil
 }
+
+// labelFault is the text of an error of Kubernetes, less the place in an object that it has no name for.
+func labelFault(err error) string { return strings.ReplaceAll(err.Error(), "<nil>: ", "") }

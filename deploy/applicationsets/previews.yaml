@@ -39,6 +39,8 @@ spec:
       # From these Offshoot knows which row an Application is and what it runs, even after its state is lost.
       annotations:
         offshoot/id: '{{ .id }}'
+        offshoot/name: '{{ .appName }}'
+        offshoot/namespace: '{{ .namespace }}'
         offshoot/sha: '{{ .sha }}'
         offshoot/image: '{{ .image.name }}:{{ .image.tag }}@{{ .image.digest }}'
     spec:

@@ -19,9 +19,11 @@ type application struct {
 		Created     time.Time `json:"creationTimestamp"`
 		Deleted     string    `json:"deletionTimestamp"`
 		Annotations struct {
-			ID    string `json:"offshoot/id"`
-			SHA   string `json:"offshoot/sha"`
-			Image string `json:"offshoot/image"`
+			ID        string `json:"offshoot/id"`
+			Name      string `json:"offshoot/name"`
+			Namespace string `json:"offshoot/namespace"`
+			SHA       string `json:"offshoot/sha"`
+			Image     string `json:"offshoot/image"`
 		} `json:"annotations"`
 		Owners []struct {
 			Kind string `json:"kind"`
@@ -117,6 +119,7 @@ func trimApplication(a *application) (identity, *facts.Application) {
 	app := &facts.Application{
 		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, Created: meta.Created, Deleting: meta.Deleted != "",
 		ID: meta.Annotations.ID, SHA: meta.Annotations.SHA, Image: meta.Annotations.Image,
+		RowName: meta.Annotations.Name, RowNamespace: meta.Annotations.Namespace,
 		DestServer: to.Server, DestName: to.Name, DestNamespace: to.Namespace,
 		RepoURL: source.RepoURL, TargetRevision: source.TargetRevision,
 		Status: facts.AppStatus{

@@ -54,7 +54,8 @@ const (
 // settledApp is a settled Application. Each mark in capitals is a place that a case may fill.
 const settledApp = `{
 	"metadata":{META "namespace":"argocd","name":"api","uid":"u","creationTimestamp":"2025-01-01T00:00:00Z",
-		"annotations":{"offshoot/id":"id","offshoot/sha":"sha","offshoot/image":"image","other":"x"},
+		"annotations":{"offshoot/id":"id","offshoot/name":"name","offshoot/namespace":"space",
+			"offshoot/sha":"sha","offshoot/image":"image","other":"x"},
 		"ownerReferences":[{"kind":"ApplicationSet","name":"set"},{"kind":"Other","name":"other"}]},
 	TOP
 	"spec":{SPEC "project":"default","source":{"repoURL":"https://git","targetRevision":"` + newCommit + `" WANTED},
@@ -74,7 +75,8 @@ func trimmed(t testing.TB, changes ...string) *facts.Application {
 func TestTrimApplication(t *testing.T) {
 	equal(t, "Application", trimmed(t), &facts.Application{
 		Namespace: "argocd", Name: "api", UID: "u", Created: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC), Set: "set",
-		ID: "id", SHA: "sha", Image: "image", DestServer: "https://dev", DestNamespace: "api", RepoURL: "https://git", TargetRevision: newCommit,
+		ID: "id", RowName: "name", RowNamespace: "space", SHA: "sha", Image: "image",
+		DestServer: "https://dev", DestNamespace: "api", RepoURL: "https://git", TargetRevision: newCommit,
 		Status: facts.AppStatus{Sync: "Synced", Health: "Healthy", Revision: newCommit, Images: []string{"a", "b"}, Settled: true},
 	})
 	equal(t, "revision while OutOfSync", trimmed(t, `"Synced"`, `"OutOfSync"`).Status.Revision, oldCommit)

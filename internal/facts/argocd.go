@@ -44,6 +44,8 @@ type Application struct {
 	Set string
 	// ID, SHA and Image are its annotations offshoot/id, offshoot/sha and offshoot/image (NAME:TAG@DIGEST).
 	ID, SHA, Image string
+	// RowName and RowNamespace are offshoot/name and offshoot/namespace: ours, before the template added to them.
+	RowName, RowNamespace string
 	// DestServer, DestName and DestNamespace are spec.destination.
 	DestServer, DestName, DestNamespace string
 	// RepoURL and TargetRevision are of spec.source, or of the first of spec.sources that is not a Helm repository.

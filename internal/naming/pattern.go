@@ -65,7 +65,11 @@ func (p Pattern) Prefix() string {
 func (p Pattern) CheckText(extra string) error {
 	for i := 0; i < len(p.parts); i += 2 {
 		for _, r := range p.parts[i] {
-			if !alphanumeric(r) && !strings.ContainsRune(extra, r) {
+			switch {
+			case alphanumeric(r) || strings.ContainsRune(extra, r):
+			case r == '{' || r == '}':
+				return fmt.Errorf("%q cannot have the character %q: write a variable in single braces, as {branch}", p.text, r)
+			default:
 				return fmt.Errorf("%q cannot have the character %q", p.text, r)
 			}
 		}
