@@ -1,6 +1,7 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,6 +66,8 @@ func (s *Source) Branch(ctx context.Context, repo scm.Repository, name string) (
 	switch {
 	case notFound(err, "Branch"):
 		err = scm.ErrGone
+	case errors.Is(err, scm.ErrNotFound):
+		err = cmp.Or(s.storageFault(ctx, repo), err)
 	case err != nil:
 	case b.key() != name:
 		err = forgehttp.ErrUnexpected
@@ -72,4 +75,17 @@ func (s *Source) Branch(ctx context.Context, repo scm.Repository, name string) (
 		return b.convert(), nil
 	}
 	return scm.Branch{}, fmt.Errorf("read branch %s of %s: %w", name, repo.Path, err)
+}
+
+// storageFault looks into a 404 that is not about the branch. GitLab also calls a project empty when its repository is
+// missing from storage, while one that is truly empty says that it has no such branch.
+func (s *Source) storageFault(ctx context.Context, repo scm.Repository) error {
+	var p project
+	if _, err := s.get(ctx, projectPath(repo), nil, nil, &p); err != nil {
+		return err
+	}
+	if p.Empty && p.CodeLevel != sdk.DisabledAccessControl {
+		return fmt.Errorf("%w: GitLab does not find the repository in its storage", scm.ErrUnavailable)
+	}
+	return nil
 }

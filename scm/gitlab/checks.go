@@ -3,6 +3,7 @@ package gitlab
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	sdk "github.com/xanzy/go-gitlab"
@@ -14,9 +15,16 @@ import (
 type pipeline struct {
 	ID     int64  `json:"id"`
 	Status string `json:"status"`
+	Source string `json:"source"`
 }
 
 func (p pipeline) key() string { return idKey(p.ID) }
+
+// sideSources start pipelines that GitLab lists with a commit, but leaves out of its status.
+var sideSources = []string{
+	"webide", "ondemand_dast_scan", "ondemand_dast_validation", "security_orchestration_policy", "container_registry_push",
+	"duo_workflow", "pipeline_execution_policy_schedule", "dependency_management_security_update",
+}
 
 // commitStatus is a job, or the report of an outside CI.
 type commitStatus struct {
@@ -32,19 +40,14 @@ func (c commitStatus) key() string { return idKey(c.ID) }
 // Checks implements scm.CheckSource. The commit's newest pipeline decides, as it does for a merge: its status takes in
 // jobs that may fail, manual jobs, downstream pipelines and the reports of an outside CI.
 func (s *Source) Checks(ctx context.Context, repo scm.Repository, sha string) (scm.Checks, error) {
-	p, err := list[pipeline]{s, projectPath(repo) + "/pipelines", &sdk.ListProjectPipelinesOptions{
-		ListOptions: sdk.ListOptions{PerPage: 1},
-		SHA:         &sha,
-		OrderBy:     new("id"),
-		Sort:        new("desc"),
-	}}.page(ctx, "")
+	found, err := s.newestPipelines(ctx, repo, sha)
 	if err != nil {
 		return scm.Checks{}, fmt.Errorf("read the pipelines of %s: %w", repo.Path, err)
 	}
-	if len(p.items) == 0 {
+	if len(found) == 0 {
 		return scm.Checks{State: scm.ChecksNone}, nil
 	}
-	newest := p.items[0]
+	newest := found[0]
 	checks := scm.Checks{State: checkState(newest.Status)}
 	if checks.State == scm.ChecksPending || checks.State == scm.ChecksFailed {
 		if checks.Blocking, err = s.blockingJobs(ctx, repo, sha, newest); err != nil {
@@ -52,6 +55,24 @@ func (s *Source) Checks(ctx context.Context, repo scm.Repository, sha string) (s
 		}
 	}
 	return checks, nil
+}
+
+// newestPipelines reads only as far as the first page with a pipeline that counts.
+func (s *Source) newestPipelines(ctx context.Context, repo scm.Repository, sha string) ([]pipeline, error) {
+	pipelines := list[pipeline]{s, projectPath(repo) + "/pipelines", &sdk.ListProjectPipelinesOptions{
+		ListOptions: sdk.ListOptions{PerPage: 20},
+		SHA:         &sha,
+		OrderBy:     new("id"),
+		Sort:        new("desc"),
+	}}
+	return forgehttp.Pages(pipeline.key, func(cursor string) ([]pipeline, string, error) {
+		page, err := pipelines.page(ctx, cursor)
+		counted := slices.DeleteFunc(page.items, func(p pipeline) bool { return slices.Contains(sideSources, p.Source) })
+		if len(counted) > 0 {
+			return counted, "", err
+		}
+		return nil, page.next, err
+	})
 }
 
 func (s *Source) blockingJobs(ctx context.Context, repo scm.Repository, sha string, p pipeline) ([]string, error) {

@@ -103,9 +103,12 @@ func (s *Source) File(ctx context.Context, repo scm.Repository, sha, name string
 	return nil, fmt.Errorf("read file %s of %s: %w", name, repo.Path, err)
 }
 
-// LastCommit implements scm.Contents.
+// LastCommit implements scm.Contents. It keeps to first parents: GitLab runs git log --follow, which otherwise skips a
+// merge that joined two changes to the path, and gives a commit that has only one of them.
 func (s *Source) LastCommit(ctx context.Context, repo scm.Repository, sha, name string) (string, error) {
-	options := &sdk.ListCommitsOptions{ListOptions: sdk.ListOptions{PerPage: 1}, RefName: &sha, Path: optional(name)}
+	options := &sdk.ListCommitsOptions{
+		ListOptions: sdk.ListOptions{PerPage: 1}, RefName: &sha, Path: optional(name), FirstParent: new(true),
+	}
 	p, err := list[commit]{s, projectPath(repo) + "/repository/commits", options}.page(ctx, "")
 	if err == nil && len(p.items) > 0 {
 		return p.items[0].ID, nil

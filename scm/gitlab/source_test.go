@@ -3,6 +3,7 @@ package gitlab_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -290,5 +291,67 @@ func TestFolder_missingNeedsItsParentAsEvidence(t *testing.T) {
 				is(t, err, scm.ErrUnavailable)
 			}
 		})
+	}
+}
+
+// GitLab calls a project empty when its storage is not mounted. Only a passing fault keeps its branches.
+func TestBranch_repositoryMissingFromStorageIsAPassingFault(t *testing.T) {
+	scenario(t, func(t *testing.T, f *forgetest.Forge, s *gitlab.Source) {
+		r, ref := create(f, "api")
+		r.DeleteBranch("main")
+		_, err := s.Branch(t.Context(), ref, "main")
+		is(t, err, scm.ErrGone)
+
+		f.Break(forgetest.Fault{Op: forgetest.OpBranch, Status: http.StatusNotFound})
+		_, err = s.Branch(t.Context(), ref, "main")
+		is(t, err, scm.ErrUnavailable)
+
+		f.Break(forgetest.Fault{Op: forgetest.OpRepository, Status: http.StatusBadGateway})
+		_, err = s.Branch(t.Context(), ref, "main")
+		is(t, err, scm.ErrUnavailable)
+	})
+}
+
+func listOf(items string) *http.Response {
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("[" + items + "]"))}
+}
+
+// GitLab runs git log --follow, which leaves out merges unless it is told to keep to first parents. A side branch's
+// commit lacks what the main branch changed in the folder meanwhile.
+func TestLastCommit_isTheMergeThatJoinedTwoChanges(t *testing.T) {
+	s := connect("acme", roundTripFunc(func(req *http.Request) (*http.Response, error) {
+		if req.URL.Query().Get("first_parent") == "true" {
+			return listOf(`{"id": "merge"}`), nil
+		}
+		return listOf(`{"id": "side"}`), nil
+	}))
+	equal(t, "commit", must(s.LastCommit(t.Context(), scm.Repository{ID: "7"}, "head", "addons/dns")), "merge")
+}
+
+func TestChecks_aScanDoesNotSpeakForTheCommit(t *testing.T) {
+	const scan = `{"id": 9, "source": "security_orchestration_policy", "status": "success"}`
+	const failed = `{"id": 8, "source": "push", "status": "failed"}`
+	for _, c := range []struct {
+		pages []string
+		want  scm.CheckState
+	}{
+		{[]string{scan}, scm.ChecksNone},
+		{[]string{scan + "," + failed, "never read"}, scm.ChecksFailed},
+		{[]string{scan, failed}, scm.ChecksFailed},
+	} {
+		s := connect("acme", roundTripFunc(func(req *http.Request) (*http.Response, error) {
+			if !strings.HasSuffix(req.URL.Path, "/pipelines") {
+				return listOf(""), nil
+			}
+			if req.URL.Query().Has("page") {
+				return listOf(c.pages[1]), nil
+			}
+			first := listOf(c.pages[0])
+			if len(c.pages) > 1 {
+				first.Header.Set("X-Next-Page", "2")
+			}
+			return first, nil
+		}))
+		equal(t, fmt.Sprint(c.pages), must(s.Checks(t.Context(), scm.Repository{ID: "7"}, "head")).State, c.want)
 	}
 }
