@@ -81,12 +81,9 @@ func (h *host) ping(ctx context.Context) error {
 	return cause(err)
 }
 
-func (h *host) session(ctx context.Context, repo string) (*http.Client, error) {
-	h.mu.Lock()
-	client := h.sessions[repo]
-	h.mu.Unlock()
-	if client != nil || h.err != nil {
-		return client, h.err
+func (h *host) login(ctx context.Context, repo string) (*http.Client, error) {
+	if h.err != nil {
+		return nil, h.err
 	}
 	var scopes []string
 	if repo != "" {
@@ -96,22 +93,49 @@ func (h *host) session(ctx context.Context, repo string) (*http.Client, error) {
 	if err != nil {
 		return nil, cause(err)
 	}
-	client = &http.Client{Transport: authenticated}
+	return &http.Client{Transport: authenticated}, nil
+}
+
+// keep stores the session of a repository, or with nil drops it.
+func (h *host) keep(repo string, client *http.Client) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.sessions) >= maxSessions {
 		clear(h.sessions)
 	}
 	h.sessions[repo] = client
-	return client, nil
 }
 
 // call returns the body and header of a 2xx answer for /v2/REPO+REST.
 func (h *host) call(ctx context.Context, method, repo, rest string) ([]byte, http.Header, error) {
-	client, err := h.session(ctx, repo)
+	h.mu.Lock()
+	client := h.sessions[repo]
+	h.mu.Unlock()
+	if client != nil {
+		if body, header, err := h.send(ctx, client, method, repo, rest); !spoilsSession(err) {
+			return body, header, err
+		}
+		h.keep(repo, nil)
+	}
+	client, err := h.login(ctx, repo)
 	if err != nil {
 		return nil, nil, err
 	}
+	body, header, err := h.send(ctx, client, method, repo, rest)
+	if !spoilsSession(err) {
+		h.keep(repo, client)
+	}
+	return body, header, err
+}
+
+// spoilsSession reports whether a new login may cure err. The library renews a token only on a 401 with a challenge,
+// but some registries answer an old one with 400 or 403, and any may change its way of logging in.
+func spoilsSession(err error) bool {
+	refusal, ok := errors.AsType[*forgehttp.StatusError](err)
+	return ok && (refusal.Status == http.StatusBadRequest || errors.Is(err, scm.ErrDenied))
+}
+
+func (h *host) send(ctx context.Context, client *http.Client, method, repo, rest string) ([]byte, http.Header, error) {
 	req, err := http.NewRequestWithContext(ctx, method, h.scheme+"://"+h.name.RegistryStr()+"/v2/"+repo+rest, nil)
 	if err != nil {
 		return nil, nil, err
@@ -124,14 +148,8 @@ func (h *host) call(ctx context.Context, method, repo, rest string) ([]byte, htt
 		return nil, nil, cause(err)
 	}
 	defer resp.Body.Close()
-	switch {
-	case resp.StatusCode == http.StatusNotFound && repo != "":
+	if resp.StatusCode == http.StatusNotFound && repo != "" {
 		return nil, nil, errNoImage
-	case resp.StatusCode == http.StatusUnauthorized:
-		// The registry may have changed its way of logging in.
-		h.mu.Lock()
-		delete(h.sessions, repo)
-		h.mu.Unlock()
 	}
 	if err := forgehttp.CheckStatus(resp.StatusCode, nil); err != nil {
 		return nil, nil, err

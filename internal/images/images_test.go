@@ -36,6 +36,8 @@ type world struct {
 	intercept func(http.ResponseWriter, *http.Request) bool
 	password  string
 	token     string
+	// expired has the status that an Authorization header gets, with no challenge.
+	expired map[string]int
 
 	mu    sync.Mutex
 	calls []string
@@ -60,6 +62,8 @@ func (w *world) RoundTrip(req *http.Request) (*http.Response, error) {
 		fmt.Fprintf(rec, `{"token": %q}`, w.token)
 	case req.URL.Path == "/token":
 		http.Error(rec, fmt.Sprintf("request %d refused for %s", len(w.calls), password), http.StatusUnauthorized)
+	case w.expired[req.Header.Get("Authorization")] != 0:
+		rec.WriteHeader(w.expired[req.Header.Get("Authorization")])
 	case w.token != "" && req.Header.Get("Authorization") != "Bearer "+w.token:
 		rec.Header().Set("WWW-Authenticate", `Bearer realm="https://auth.example.com/token",service="registry"`)
 		rec.WriteHeader(http.StatusUnauthorized)
@@ -268,5 +272,16 @@ func TestLogin(t *testing.T) {
 	}
 	if err := New([]Registry{{Host: hostName}}, w).Login(t.Context(), hostName); err != nil {
 		t.Errorf("anonymous: %v", err)
+	}
+}
+
+// ECR Public answers an expired token with 400, and others with 403. Neither has the challenge that renews it.
+func TestDigest_renewsATokenThatIsRefusedWithoutAChallenge(t *testing.T) {
+	for _, status := range []int{http.StatusBadRequest, http.StatusForbidden} {
+		w := newWorld()
+		c, digest := w.client(), w.push(t, "v1")
+		wantDigest(t, c, "v1", digest)
+		w.token, w.expired = "two", map[string]int{"Bearer one": status}
+		wantDigest(t, c, "v1", digest)
 	}
 }
