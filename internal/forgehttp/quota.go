@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -62,12 +63,19 @@ type resource int
 const (
 	rest resource = iota
 	graphQL
+	// appLogin is a GitHub App's calls for a token, which it makes as itself and not on its installation's budget.
+	appLogin
 	resourceCount
 )
+
+var appLoginPath = regexp.MustCompile(`^(/api/v3)?/((orgs|users)/[^/]+/installation|app/installations/\d+/access_tokens)$`)
 
 func resourceOf(req *http.Request) resource {
 	if req.Method == http.MethodPost && strings.HasSuffix(req.URL.Path, "/graphql") {
 		return graphQL
+	}
+	if appLoginPath.MatchString(req.URL.Path) {
+		return appLogin
 	}
 	return rest
 }

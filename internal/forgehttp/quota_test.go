@@ -145,3 +145,29 @@ func FuzzQuotaHeaders(f *testing.F) {
 		}
 	})
 }
+
+// GraphQL would stop when its token expired, although its own budget is not spent.
+func TestQuota_spentByRESTDoesNotStopAnAppFromLoggingIn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		forge := newClient(t, Options{}, func(n int, _ *http.Request) (reply, error) {
+			if n == 1 {
+				return answer(200, "{}", limits("0", time.Hour)...), nil
+			}
+			return answer(200, "{}"), nil
+		})
+		for _, c := range []struct {
+			path string
+			want error
+		}{
+			{"/repos/acme/api/contents/", nil},
+			{"/api/v3/orgs/acme/installation", nil},
+			{"/users/acme/installation", nil},
+			{"/app/installations/7/access_tokens", nil},
+			{"/repos/acme/api/contents/docs/installation", ErrRateLimited},
+		} {
+			if _, err := forge.get(t.Context(), c.path); !errors.Is(err, c.want) {
+				t.Errorf("%s: got %v, want %v", c.path, err, c.want)
+			}
+		}
+	})
+}
