@@ -7,20 +7,22 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
+	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/offshoot/offshoot/internal/forgehttp"
 	"github.com/offshoot/offshoot/scm"
 )
 
-// auth returns nil for an anonymous call, or for one with the credentials of its URL.
-func (r *remote) auth() (transport.AuthMethod, error) {
+// auth returns nil for an anonymous call, or for one with the credentials of its URL. What it opens closes when ctx ends.
+func (r *remote) auth(ctx context.Context) (transport.AuthMethod, error) {
 	var secret string
 	if r.token != nil {
 		var err error
@@ -34,7 +36,7 @@ func (r *remote) auth() (transport.AuthMethod, error) {
 	case r.endpoint.Protocol == "ssh" && isKey:
 		return sshKey(user, secret)
 	case r.endpoint.Protocol == "ssh":
-		return sshAgent(user)
+		return sshAgent(ctx, user)
 	case r.token == nil || isKey || r.endpoint.Password != "":
 		return nil, nil
 	}
@@ -53,12 +55,14 @@ func sshKey(user, pem string) (transport.AuthMethod, error) {
 	return auth, checkKnownHosts()
 }
 
-func sshAgent(user string) (transport.AuthMethod, error) {
-	auth, err := gitssh.NewSSHAgentAuth(user)
+// sshAgent is not go-git's, which never closes its connection to the agent.
+func sshAgent(ctx context.Context, user string) (transport.AuthMethod, error) {
+	conn, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK"))
 	if err != nil {
 		return nil, fmt.Errorf("%w: ssh needs a private key as the token, or an agent at SSH_AUTH_SOCK", scm.ErrDenied)
 	}
-	return auth, checkKnownHosts()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	return &gitssh.PublicKeysCallback{User: user, Callback: agent.NewClient(conn).Signers}, checkKnownHosts()
 }
 
 func checkKnownHosts() error {

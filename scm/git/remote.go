@@ -157,9 +157,9 @@ func (local *replica) add(response io.Reader, tips []plumbing.Hash) error {
 	return nil
 }
 
-// withSession connects, and calls use with the refs that the server announces.
+// withSession connects, and calls use with the refs that the server announces. The caller ends ctx afterwards.
 func (r *remote) withSession(ctx context.Context, use func(transport.UploadPackSession, *packp.AdvRefs) error) error {
-	auth, err := r.auth()
+	auth, err := r.auth(ctx)
 	if err != nil {
 		return err
 	}

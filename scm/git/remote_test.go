@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/offshoot/offshoot/internal/forgetest"
@@ -307,6 +309,42 @@ func TestSSH(t *testing.T) {
 	wantDenied("no key", "SSH_AUTH_SOCK")
 	trust(t, address, stranger)
 	wantDenied(clientPEM, "known_hosts")
+}
+
+func TestSSH_agentConnectionEndsWithTheCall(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the agent is at a Unix socket")
+	}
+	root := t.TempDir()
+	create(t, filepath.Join(root, "api.git")).push("main", nil)
+	host, clientPEM := newKey(t)
+	config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return nil, nil }}
+	config.AddHostKey(host)
+	address := listen(t, func(conn net.Conn) { announceOverSSH(conn, config, root) })
+	trust(t, address, host)
+
+	key, err := ssh.ParseRawPrivateKey([]byte(clientPEM))
+	must(t, err)
+	keyring := agent.NewKeyring()
+	must(t, keyring.Add(agent.AddedKey{PrivateKey: key}))
+	t.Chdir(t.TempDir()) // a socket's path is too short for that of a temporary folder
+	t.Setenv("SSH_AUTH_SOCK", "agent")
+	listener, err := net.Listen("unix", "agent")
+	must(t, err)
+	defer listener.Close()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if conn, err := listener.Accept(); err == nil {
+			defer conn.Close()
+			_ = agent.ServeAgent(keyring, conn) // it ends with the connection
+		}
+	}()
+
+	id := "ssh://git@" + address + "/api.git"
+	_, err = open(t, git.Config{URLs: []string{id}}).Branches(t.Context(), scm.Repository{ID: id})
+	must(t, err)
+	<-ended
 }
 
 func TestSSH_silentServerDoesNotHoldTheCall(t *testing.T) {
