@@ -2,6 +2,7 @@ package argocd
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -130,10 +131,11 @@ func (f *feed[O, V]) watch(ctx context.Context, c *Client, version string, repor
 		f.whole(f.values)
 		check()
 	})
+	_, garbled := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case errors.Is(err, kube.ErrExpired):
 		return "", nil
-	case opened: // a broken connection is no fault until it cannot be made again
+	case opened && !garbled: // a broken connection is no fault until it cannot be made again
 		return version, nil
 	default: // listing again keeps us fairly current even where a watch never works
 		return "", fmt.Errorf("watch %s: %w", f.scope.Name, err)

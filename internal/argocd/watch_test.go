@@ -3,6 +3,7 @@ package argocd
 import (
 	"encoding/base64"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -277,6 +278,29 @@ func TestWatch_refusedWatchIsAFaultAndPolls(t *testing.T) {
 		wait()
 		equal(t, "Applications", a.appNames(), []string{"argocd/a"})
 		if !strings.HasPrefix(a.faults["applications"], "watch applications: forbidden") {
+			t.Errorf("faults: %v", a.faults)
+		}
+	})
+}
+
+func TestWatch_pageOfAProxyIsAFaultAndPolls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newArgo(t)
+		var err error
+		a.client, err = Connect(Options{Config: a.Hooked(func(r *http.Request, serve func() *http.Response) (*http.Response, error) {
+			if r.URL.Query().Has("watch") {
+				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("<html>Sign in"))}, nil
+			}
+			return serve(), nil
+		})})
+		if err != nil {
+			t.Fatal(err)
+		}
+		a.watch(t)
+		a.putApp("argocd", "a", "")
+		wait()
+		equal(t, "Applications", a.appNames(), []string{"argocd/a"})
+		if !strings.HasPrefix(a.faults["applications"], "watch applications: ") {
 			t.Errorf("faults: %v", a.faults)
 		}
 	})
