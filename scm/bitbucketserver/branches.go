@@ -45,16 +45,19 @@ func (s *Source) Branches(ctx context.Context, repo scm.Repository) (_ []scm.Bra
 	return branches, err
 }
 
-// Branch implements scm.Source. It searches, as the API cannot read a single branch.
+// Branch implements scm.Source. It searches, as the API cannot read a single branch. How the search matches is
+// the server's choice, so only the whole list shows that a branch is gone.
 func (s *Source) Branch(ctx context.Context, repo scm.Repository, name string) (_ scm.Branch, err error) {
 	defer forgehttp.Wrap(&err, "read branch %s of %s", name, repo.Path)
-	similar, _, err := s.branches(ctx, repo, name)
-	if err != nil {
-		return scm.Branch{}, err
-	}
-	for _, b := range similar {
-		if b.Name == name {
-			return b, nil
+	for _, filter := range []string{name, ""} {
+		found, _, err := s.branches(ctx, repo, filter)
+		if err != nil {
+			return scm.Branch{}, err
+		}
+		for _, b := range found {
+			if b.Name == name {
+				return b, nil
+			}
 		}
 	}
 	return scm.Branch{}, s.gone(ctx, repo)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,6 +71,18 @@ func TestBranches_pageMustSayWhetherItIsTheLast(t *testing.T) {
 		if got, err := open(t, f).Branches(t.Context(), scm.Repository{Path: "api"}); !errors.Is(err, scm.ErrUnavailable) {
 			t.Errorf("%s: got %+v, %v", body, got, err)
 		}
+	}
+}
+
+func TestBranch_searchThatMissesIsNoEvidence(t *testing.T) {
+	f := newForge("ACME")
+	r := f.Create("api")
+	sha := r.Push("feature/x", nil)
+	f.Break(forgetest.Fault{
+		Match: func(c forgetest.Call) bool { return strings.Contains(c.URI, "filterText") }, Body: `{"values":[],"isLastPage":true}`,
+	})
+	if got, err := open(t, f).Branch(t.Context(), scm.Repository{ID: r.ID(), Path: "api"}, "feature/x"); got.SHA != sha {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
