@@ -71,6 +71,12 @@ func (p *addonPlan) readCatalog(traces []addonTrace) bool {
 		p.unknown("%s", why)
 		return false
 	}
+	if repo := p.source.Repo(repoID); repo != nil && p.set.own == nil && fact.Fault == nil {
+		// A catalog that no query used was not kept fresh. It would roll back, or withdraw, what runs.
+		if branch := repo.Branch(cmp.Or(k.Branch, repo.DefaultBranch)); branch != nil && branch.SHA != fact.Catalog.Head {
+			p.res.Pending = true
+		}
+	}
 	p.catalog = fact.Catalog
 	for _, folder := range p.catalog.Folders {
 		p.byName[folder.Name] = p.readAddon(folder)
@@ -194,7 +200,7 @@ func (p *addonPlan) repository(id string) *scm.Repository {
 	if id == p.catalog.Repository.ID {
 		return &p.catalog.Repository
 	}
-	return nil
+	return p.formerRepos[id]
 }
 
 func (p *addonPlan) invalid(what, format string, args ...any) *refusal {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/offshoot/offshoot/internal/facts"
 	"github.com/offshoot/offshoot/internal/naming"
+	"github.com/offshoot/offshoot/scm"
 )
 
 // addonSite is a cluster with a slot for each add-on.
@@ -165,6 +166,11 @@ func (p *addonPlan) layOut(traces []addonTrace) {
 		candidates = append(candidates, &s.candidate)
 	}
 	p.identify(candidates)
+	if slices.ContainsFunc(traces, func(t addonTrace) bool { return t.claim != nil && t.claim.Addon.Repo != p.catalog.Repository.ID }) {
+		for s := range p.slots {
+			p.recallRepository(s)
+		}
+	}
 	for s := range p.slots {
 		p.recall(s)
 	}
@@ -232,6 +238,9 @@ func (p *addonPlan) disowned(s *addonSlot) bool {
 		return false
 	case s.claim == nil:
 		return !s.lost || s.addon.removed() && s.subject.Repo != p.catalog.Repository.ID
+	case len(p.set.later) > 0 && p.gated() && s.site.member && len(p.set.byName) == 0 && (s.app == nil || s.app.Deleting):
+		// The query that ran in this one's place has withdrawn it.
+		return true
 	}
 	return p.set.own == nil && s.addon.removed() &&
 		(s.memory.Repo != p.catalog.Repository.ID || path.Dir(s.memory.Folder) != path.Dir(p.folderOf(s.addon)))
@@ -240,7 +249,7 @@ func (p *addonPlan) disowned(s *addonSlot) bool {
 // revisionOf returns a slot's folder at a commit that it was given, or that its Application shows.
 func (p *addonPlan) revisionOf(s *addonSlot, sha string) *addonRevision {
 	if s.claim != nil {
-		return p.revision(addonRevisionKey{s.memory.Repo, s.memory.Folder, sha})
+		return p.claimedRevision(addonRevisionKey{s.memory.Repo, s.memory.Folder, sha})
 	}
 	if sha == "" && commitID.MatchString(s.app.Status.Revision) {
 		// An Application that followed a branch before it became ours.
@@ -251,4 +260,31 @@ func (p *addonPlan) revisionOf(s *addonSlot, sha string) *addonRevision {
 		repo = p.catalog.Repository.ID
 	}
 	return p.revision(addonRevisionKey{repo, p.folderOf(s.addon), sha})
+}
+
+// claimedRevision looks in the catalog's repository for a commit that its former one cannot show: a mirror has it.
+func (p *addonPlan) claimedRevision(key addonRevisionKey) *addonRevision {
+	v := p.revision(key)
+	if v.fault != nil && !v.passing && key.repo != p.catalog.Repository.ID {
+		key.repo = p.catalog.Repository.ID
+		if mirrored := p.revision(key); mirrored.fault == nil || mirrored.passing {
+			return mirrored
+		}
+	}
+	return v
+}
+
+// recallRepository lets rows stay on a former repository of the catalog that is gone: what we have read of it is
+// stored, and an Application has its URL. Else the set would get no answer, and the rollout could never lead away.
+func (p *addonPlan) recallRepository(s *addonSlot) {
+	if s.claim == nil || s.app == nil {
+		return
+	}
+	m := &s.claim.Addon
+	if m.Repo == p.catalog.Repository.ID || p.repository(m.Repo) != nil || s.app.TargetRevision != s.claim.SHA || s.app.RepoURL == "" {
+		return
+	}
+	if fact := p.snap.Facts.Get(facts.Need{Kind: facts.NeedFolder, Source: p.source.Slot, Repo: m.Repo, Ref: s.claim.SHA, Path: m.Folder}); fact != nil && fact.Known {
+		p.formerRepos[m.Repo] = &scm.Repository{HTTPSURL: s.app.RepoURL}
+	}
 }

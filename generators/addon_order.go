@@ -3,6 +3,8 @@ package generators
 import (
 	"cmp"
 	"slices"
+
+	"github.com/offshoot/offshoot/internal/facts"
 )
 
 // decide settles what a slot is given, after deciding those on its cluster that it depends on.
@@ -83,7 +85,7 @@ func (p *addonPlan) evict(s *addonSlot) {
 		s.given, s.why = s.ran, addonInGrace
 	case s.site.member:
 		p.withdraw(s, s.ran.refuseCluster())
-	case cluster.Gone || p.set.own == nil:
+	case cluster.Gone || p.set.own == nil || p.givenElsewhere(s.id, func(*facts.Claim) bool { return true }):
 		// Applications on a vanished cluster may never go, and the rows of another query are not ours to keep.
 		s.why = p.refuseSite(s)
 	default:

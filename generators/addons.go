@@ -7,6 +7,7 @@ import (
 
 	"github.com/offshoot/offshoot/internal/document"
 	"github.com/offshoot/offshoot/internal/facts"
+	"github.com/offshoot/offshoot/scm"
 )
 
 type addonsKeys struct {
@@ -53,12 +54,16 @@ type addonPlan struct {
 	sites     []*addonSite
 	waves     [][]*addonSite
 	revisions map[addonRevisionKey]*addonRevision
+	// formerRepos holds, by ID, the repositories that rows still run and the source no longer has.
+	formerRepos map[string]*scm.Repository
 }
 
 // generate judges each add-on's waves by what ran before this answer, and then decides each row on its own cluster.
 func (k *addonsKeys) generate(r *run) {
 	r.noteBadSecrets()
-	p := &addonPlan{run: r, keys: k, byName: map[string]*addon{}, revisions: map[addonRevisionKey]*addonRevision{}}
+	p := &addonPlan{
+		run: r, keys: k, byName: map[string]*addon{}, revisions: map[addonRevisionKey]*addonRevision{}, formerRepos: map[string]*scm.Repository{},
+	}
 	traces := p.traces()
 	if !p.readCatalog(traces) {
 		return

@@ -69,6 +69,7 @@ func (k *environmentsKeys) generate(r *run) {
 		all = append(all, e.members...)
 	}
 	r.identify(candidatesOf(all))
+	r.resume(all)
 	for _, d := range all {
 		if d.stack != "" {
 			r.takeBackSlug(&d.candidate, "")

@@ -21,7 +21,7 @@ func (k *environmentsKeys) holdFixed(r *run, d *deployment) {
 	if last == nil || !d.lost && d.claim == nil {
 		return
 	}
-	if last.Path == "" && refused != nil && r.matchedElsewhere(d.id) {
+	if refused != nil && r.matchedElsewhere(d, last) {
 		return
 	}
 	reason := k.accident(d, last, refused)
@@ -46,17 +46,15 @@ func (k *environmentsKeys) holdFixed(r *run, d *deployment) {
 	r.warn("%s is held: %s", h.Subject, reason)
 }
 
-// matchedElsewhere reports whether another query of the set gives a fixed environment. After a loss of state each
-// query holds those of the others, until they have asked too.
-func (r *run) matchedElsewhere(id string) bool {
-	if ledgers := r.snap.Ledgers.Get(r.Set); ledgers != nil {
-		for _, ledger := range ledgers.ByKey {
-			if claim := ledger.Claims[id]; claim != nil && claim.Path != "" {
-				return true
-			}
-		}
+// matchedElsewhere reports whether another query of the set gives a fixed environment whose repository this one
+// refuses. Holding it too would give the set two rows of one name.
+func (r *run) matchedElsewhere(d *deployment, last *facts.Claim) bool {
+	if last.Path == "" {
+		// After a loss of state each query holds those of the others, until they have asked too.
+		return r.givenElsewhere(d.id, func(claim *facts.Claim) bool { return claim.Path != "" })
 	}
-	return false
+	return last.Path != d.repo.Path &&
+		r.set.givenSince(d.id, func(claim *facts.Claim) bool { return claim.Path == d.repo.Path && claim.Held == 0 }) != nil
 }
 
 // accident says what befell a fixed environment, or is empty when it leaves because the query says so.

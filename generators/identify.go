@@ -24,6 +24,9 @@ func (r *run) identify(candidates []*candidate) {
 		case c.name == "":
 			unknown = append(unknown, c)
 		}
+		if len(r.set.later) > 0 && c.claim != nil {
+			r.set.catchUp(c)
+		}
 		c.lost = c.app != nil && c.claim == nil && (c.name == "" || r.set.fresh)
 	}
 	stamped = append(stamped, r.adopt(unknown, stamped)...)
@@ -39,6 +42,71 @@ func (r *run) identify(candidates []*candidate) {
 	if len(r.set.byName) > 0 {
 		r.matchByName(unknown)
 	}
+}
+
+// resume finds what runs of the deployments that have no claim, when the set's query has been edited.
+func (r *run) resume(deployments []*deployment) {
+	if len(r.set.later) == 0 && (r.set.own != nil || len(r.set.claims) == 0) {
+		return
+	}
+	// earlier is by an ID without its variant.
+	var earlier map[string][]string
+	for _, d := range deployments {
+		if d.claim == nil && d.motion != nil && len(r.set.later) > 0 {
+			r.resumeAdmitted(d)
+		}
+		if d.running() {
+			continue
+		}
+		if earlier == nil {
+			earlier = r.set.variants()
+		}
+		plain := d.subject
+		plain.Variant = ""
+		ids := earlier[plain.ID()]
+		if d.subject.Variant != "" {
+			ids = append(slices.Clip(ids), plain.ID())
+		}
+		// Another appName pattern gives another ID. Where it gives the same name, it is the same Application.
+		for _, id := range ids {
+			name := r.names.of(facts.ScopeApp, id)
+			was := candidate{claim: r.set.claims[id], app: cmp.Or(r.set.byID[id], r.set.byName[name])}
+			if was.running() && name != "" && (name == d.name || d.name == "" && name == d.wish().Choice(0)) {
+				d.claim, d.app = was.claim, was.app
+				break
+			}
+		}
+	}
+}
+
+// resumeAdmitted takes over a row that another query of the set has admitted since this one was answered.
+func (r *run) resumeAdmitted(d *deployment) {
+	if r.snap.Argo != nil {
+		r.set.catchUp(&d.candidate)
+		return
+	}
+	// No Application tells what runs, and a row with another image may be that of a query beside this one.
+	d.claim = r.set.givenSince(d.id, func(claim *facts.Claim) bool {
+		return d.rule.Image == nil || claim.Image.Name == r.imageName(d)
+	})
+}
+
+// variants lists, sorted, the IDs with a variant that the set has claims or Applications of, by the ID without.
+func (v *setView) variants() map[string][]string {
+	variants := map[string][]string{}
+	add := func(id string) {
+		if plain, ok := facts.WithoutVariant(id); ok && !slices.Contains(variants[plain], id) {
+			variants[plain] = append(variants[plain], id)
+			slices.Sort(variants[plain])
+		}
+	}
+	for id := range v.claims {
+		add(id)
+	}
+	for id := range v.byID {
+		add(id)
+	}
+	return variants
 }
 
 // matchByName finds the Applications that have no offshoot/id. Look-alikes want one plain name, so the surer matches

@@ -73,7 +73,7 @@ func (g *imageGate) validate(u *rule) error {
 // findImage returns the image that goes with a commit. running is the one that the row has now.
 func (r *run) findImage(d *deployment, sha string, running facts.Image) (facts.Image, *refusal) {
 	g := d.rule.Image
-	image := facts.Image{Name: strings.ToLower(r.expand(g.Name, d))}
+	image := facts.Image{Name: r.imageName(d)}
 	if g.Tag.set() {
 		image.Tag = g.Tag.Expand(func(name string) string { return r.tagVariable(name, d, sha) })
 	} else {
@@ -111,6 +111,8 @@ func (r *run) findImage(d *deployment, sha string, running facts.Image) (facts.I
 	}
 	return image, refuse(codeWaitingImage, "waiting for the image %s:%s", image.Name, image.Tag)
 }
+
+func (r *run) imageName(d *deployment) string { return strings.ToLower(r.expand(d.rule.Image.Name, d)) }
 
 func (r *run) tagVariable(name string, d *deployment, sha string) string {
 	switch name {

@@ -61,6 +61,14 @@ func ParseSubject(id string) (Subject, bool) {
 	return Subject{}, false
 }
 
+// WithoutVariant cuts the variant off an ID, and reports whether it had one.
+func WithoutVariant(id string) (string, bool) {
+	if strings.Count(id, "/") < 5 {
+		return id, false
+	}
+	return strings.TrimSuffix(id[:strings.LastIndexByte(id, '/')], "/"), true
+}
+
 // KindOf returns the kind of an ID, without the cost of reading the rest.
 func KindOf(id string) SubjectKind {
 	kind, _, _ := strings.Cut(id, "/")

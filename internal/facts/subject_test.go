@@ -13,6 +13,11 @@ func FuzzSubject(f *testing.F) {
 			if got, ok := ParseSubject(want.ID()); !ok || got != want {
 				t.Fatalf("%s is read as %+v, %t", want.ID(), got, ok)
 			}
+			plain := want
+			plain.Variant = ""
+			if got, had := WithoutVariant(want.ID()); got != plain.ID() || had != (variant != "") {
+				t.Fatalf("%s without its variant is %s, %t", want.ID(), got, had)
+			}
 		}
 	})
 }
