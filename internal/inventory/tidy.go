@@ -111,9 +111,13 @@ func unusedNames(snap *facts.Snapshot) []*facts.Name {
 	for _, c := range snap.Clusters {
 		clusters[c.Key] = true
 	}
+	addons := listedAddons(snap)
 	var suspects []*facts.Name
 	for _, name := range snap.Names.All() {
-		if subject, ok := facts.ParseSubject(name.Owner); ok && (!clusters[subject.Cluster] || subjectGone(snap, subject)) {
+		subject, ok := facts.ParseSubject(name.Owner)
+		// The namespace outlives an add-on, and so stays closed to previews.
+		removed := subject.Kind == facts.OfAddon && name.Scope == facts.ScopeApp && !addons[[2]string{subject.Repo, subject.Name}]
+		if ok && (removed || !clusters[subject.Cluster] || subjectGone(snap, subject)) {
 			suspects = append(suspects, name)
 		}
 	}
@@ -160,6 +164,19 @@ func unusedNames(snap *facts.Snapshot) []*facts.Name {
 		}
 	}
 	return unused
+}
+
+// listedAddons returns the folders of the catalogs that are in use, by their repository's ID and their name.
+func listedAddons(snap *facts.Snapshot) map[[2]string]bool {
+	listed := map[[2]string]bool{}
+	for need, fact := range snap.Facts.All() {
+		if fact.Catalog != nil {
+			for _, folder := range fact.Catalog.Folders {
+				listed[[2]string{need.Repo, folder.Name}] = true
+			}
+		}
+	}
+	return listed
 }
 
 // subjectGone reports whether the facts show that a subject no longer exists. Unknown is not gone.

@@ -1,9 +1,11 @@
 package servicetest
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/offshoot/offshoot/internal/forgetest"
 )
@@ -51,4 +53,50 @@ func testOnlyItsFolderMovesAnAddon(t *testing.T, w *world) {
 
 	repo.Commit("main", forgetest.Commit{Remove: []string{"addons/mesh-config"}})
 	want(map[string]string{"mesh-dev": mesh})
+}
+
+func TestAddons_queryReturnsToABranch_isNotAnsweredFromItsOldCatalog(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+		const query = `{"generator": "addons", "repository": "fleet", "path": "addons", "branch": "%s"}`
+		repo := w.forge.Create("fleet")
+		repo.Push("main", forgetest.Files{"addons/a/cm.yaml": "a"})
+		repo.Push("trial", forgetest.Files{"addons/a/cm.yaml": "b", "addons/b/cm.yaml": "b"})
+		w.start()
+		set := w.argo.apply("addons", fmt.Sprintf(query, "main"))
+		follow := func(branch string) {
+			w.argo.edit(func() { set.queries = []string{fmt.Sprintf(query, branch)} })
+			set.poke()
+			w.sweep()
+		}
+		w.sweep()
+		follow("trial")
+		// This changes the answer to the first query, which is refreshed in vain and forgotten.
+		repo.Push("main", forgetest.Files{"addons/README.md": "a", "addons/a/cm.yaml": "c"})
+		w.sweep()
+		repo.Push("main", forgetest.Files{"addons/b/cm.yaml": "b"})
+		w.sweep()
+		follow("main")
+		if w.argo.has(set, "a-dev", "b-dev"); w.argo.look(set).deletions > 0 {
+			t.Error("an Application was deleted and made again")
+		}
+	})
+}
+
+func TestAddons_removedAndBackInAnotherCatalog_getsItsPlainName(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(_ *testing.T, w *world) {
+		const query = `{"generator": "addons", "repository": "%s", "path": "addons"}`
+		old := w.forge.Create("fleet")
+		old.Push("main", forgetest.Files{"addons/a/cm.yaml": "a", "addons/b/cm.yaml": "b"})
+		w.forge.Create("platform").Push("main", forgetest.Files{"addons/a/cm.yaml": "a", "addons/b/cm.yaml": "b"})
+		w.start()
+		set := w.argo.apply("addons", fmt.Sprintf(query, "fleet"))
+		w.sweep()
+		old.Commit("main", forgetest.Commit{Remove: []string{"addons/b"}})
+		w.wait(10 * time.Minute)
+		w.argo.has(set, "a-dev")
+		w.argo.edit(func() { set.queries = []string{fmt.Sprintf(query, "platform")} })
+		set.poke()
+		w.wait(time.Hour)
+		w.argo.has(set, "a-dev", "b-dev")
+	})
 }
