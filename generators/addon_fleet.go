@@ -238,9 +238,9 @@ func (p *addonPlan) disowned(s *addonSlot) bool {
 		return false
 	case s.claim == nil:
 		return !s.lost || s.addon.removed() && s.subject.Repo != p.catalog.Repository.ID
-	case len(p.set.later) > 0 && p.gated() && s.site.member && len(p.set.byName) == 0 && (s.app == nil || s.app.Deleting):
-		// The query that ran in this one's place has withdrawn it.
-		return true
+	case len(p.set.later) > 0 && p.gated() && len(p.set.byName) == 0 && (s.app == nil || s.app.Deleting):
+		// The query that ran in this one's place has withdrawn it. Rows that a cluster's grace may hold are left to that.
+		return s.site.member && (s.addon.removed() || len(s.site.cluster.Past) == 0)
 	}
 	return p.set.own == nil && s.addon.removed() &&
 		(s.memory.Repo != p.catalog.Repository.ID || path.Dir(s.memory.Folder) != path.Dir(p.folderOf(s.addon)))

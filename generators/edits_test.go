@@ -184,3 +184,25 @@ func TestMatrix_twoApplicationsOfOneRow_keepTheirOwnImages(t *testing.T) {
 		w.want("sha image.name", first+" registry.example.com/worker", second+" registry.example.com/api")
 	}
 }
+
+func TestMatrix_applicationsOutOfSight_stillGetTheGraceOfTheirCluster(t *testing.T) {
+	w := newAddonWorld(t, "", "a mesh=on")
+	w.commit("x: clusters: mesh=on")
+	w.answer()
+	w.editQuery("clusters: env=other")
+	w.answer()
+	w.setCluster("a")
+	w.editQuery("")
+	if w.answer(); w.summary() != "x-a@1" {
+		t.Errorf("rows = %q", w.summary())
+	}
+}
+
+func TestTTL_sourceIsReadAfreshWhileClaimsLast_keepsTheClock(t *testing.T) {
+	w := newRules(t, "{"+editedPreview+", ttl: 2d}")
+	w.push("api@feature-1")
+	before := w.table("expiresAt")
+	w.now = w.now.Add(day)
+	w.found("api@feature-1", 30*day)
+	w.want("expiresAt", before...)
+}

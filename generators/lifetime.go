@@ -43,6 +43,8 @@ func (d *deployment) clockStart() facts.Instant {
 		if d.claim.Clock >= m.Moved {
 			return m.Moved
 		}
+		// Claims outlast what is known of a source whose name and owner both change.
+		return max(m.Dated, d.claim.Clock)
 	case d.app != nil && !d.app.Deleting && facts.At(d.app.Created) < m.Moved:
 		return m.Moved
 	}
