@@ -169,6 +169,9 @@ func (p *addonPlan) revision(key addonRevisionKey) *addonRevision {
 	p.revisions[key] = v
 	name := path.Base(key.folder)
 	repo := p.repository(key.repo)
+	if repo == nil {
+		repo = p.formerRepository(key)
+	}
 	if repo == nil || key.sha == "" {
 		v.fault = refuse(codeUnreadable, "it does not run a commit of the catalog's repository")
 		return v
@@ -200,7 +203,7 @@ func (p *addonPlan) repository(id string) *scm.Repository {
 	if id == p.catalog.Repository.ID {
 		return &p.catalog.Repository
 	}
-	return p.formerRepos[id]
+	return nil
 }
 
 func (p *addonPlan) invalid(what, format string, args ...any) *refusal {

@@ -166,11 +166,6 @@ func (p *addonPlan) layOut(traces []addonTrace) {
 		candidates = append(candidates, &s.candidate)
 	}
 	p.identify(candidates)
-	if slices.ContainsFunc(traces, func(t addonTrace) bool { return t.claim != nil && t.claim.Addon.Repo != p.catalog.Repository.ID }) {
-		for s := range p.slots {
-			p.recallRepository(s)
-		}
-	}
 	for s := range p.slots {
 		p.recall(s)
 	}
@@ -274,17 +269,34 @@ func (p *addonPlan) claimedRevision(key addonRevisionKey) *addonRevision {
 	return v
 }
 
-// recallRepository lets rows stay on a former repository of the catalog that is gone: what we have read of it is
-// stored, and an Application has its URL. Else the set would get no answer, and the rollout could never lead away.
-func (p *addonPlan) recallRepository(s *addonSlot) {
-	if s.claim == nil || s.app == nil {
-		return
+// formerRepository lets rows stay on a repository of the catalog that is gone: what we have read of it is stored, and
+// an Application has its URL. Else the set would get no answer, and the rollout could never lead away. It may be nil.
+func (p *addonPlan) formerRepository(key addonRevisionKey) *scm.Repository {
+	for s := range p.slots {
+		if s.claim == nil || s.claim.Addon.Repo != key.repo || s.app == nil || s.app.TargetRevision != s.claim.SHA || s.app.RepoURL == "" {
+			continue
+		}
+		if _, stored := p.claimedFolder(s.claim); stored {
+			return &scm.Repository{HTTPSURL: s.app.RepoURL}
+		}
 	}
-	m := &s.claim.Addon
-	if m.Repo == p.catalog.Repository.ID || p.repository(m.Repo) != nil || s.app.TargetRevision != s.claim.SHA || s.app.RepoURL == "" {
-		return
+	return nil
+}
+
+// keepFolders keeps what rows run in the stored state while there is no answer. It may never be readable again.
+func (p *addonPlan) keepFolders(traces []addonTrace) {
+	for _, t := range traces {
+		if t.claim == nil {
+			continue
+		}
+		if need, stored := p.claimedFolder(t.claim); stored {
+			p.need(need)
+		}
 	}
-	if fact := p.snap.Facts.Get(facts.Need{Kind: facts.NeedFolder, Source: p.source.Slot, Repo: m.Repo, Ref: s.claim.SHA, Path: m.Folder}); fact != nil && fact.Known {
-		p.formerRepos[m.Repo] = &scm.Repository{HTTPSURL: s.app.RepoURL}
-	}
+}
+
+func (p *addonPlan) claimedFolder(claim *facts.Claim) (need facts.Need, stored bool) {
+	need = facts.Need{Kind: facts.NeedFolder, Source: p.source.Slot, Repo: claim.Addon.Repo, Ref: claim.SHA, Path: claim.Addon.Folder}
+	fact := p.snap.Facts.Get(need)
+	return need, fact != nil && fact.Known
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/offshoot/offshoot/internal/document"
 	"github.com/offshoot/offshoot/internal/facts"
-	"github.com/offshoot/offshoot/scm"
 )
 
 type addonsKeys struct {
@@ -54,18 +53,15 @@ type addonPlan struct {
 	sites     []*addonSite
 	waves     [][]*addonSite
 	revisions map[addonRevisionKey]*addonRevision
-	// formerRepos holds, by ID, the repositories that rows still run and the source no longer has.
-	formerRepos map[string]*scm.Repository
 }
 
 // generate judges each add-on's waves by what ran before this answer, and then decides each row on its own cluster.
 func (k *addonsKeys) generate(r *run) {
 	r.noteBadSecrets()
-	p := &addonPlan{
-		run: r, keys: k, byName: map[string]*addon{}, revisions: map[addonRevisionKey]*addonRevision{}, formerRepos: map[string]*scm.Repository{},
-	}
+	p := &addonPlan{run: r, keys: k, byName: map[string]*addon{}, revisions: map[addonRevisionKey]*addonRevision{}}
 	traces := p.traces()
 	if !p.readCatalog(traces) {
+		p.keepFolders(traces)
 		return
 	}
 	if !p.gated() {

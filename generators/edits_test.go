@@ -206,3 +206,14 @@ func TestTTL_sourceIsReadAfreshWhileClaimsLast_keepsTheClock(t *testing.T) {
 	w.found("api@feature-1", 30*day)
 	w.want("expiresAt", before...)
 }
+
+func TestAddonCatalog_repositoryMadeAnewAndLongEmpty_keepsWhatWasReadOfTheOld(t *testing.T) {
+	w := newAddonFleet(t, "")
+	w.repo = addonRepo("8", "fleet")
+	w.source().Repos[0] = w.repo
+	w.faults["addons"] = &facts.Fault{Text: "fleet has no branch main"}
+	w.wantNoAnswer("has no branch")
+	clear(w.faults)
+	w.commit("x")
+	w.want("x-canary@2 x-prod@1")
+}

@@ -100,3 +100,25 @@ func TestAddons_removedAndBackInAnotherCatalog_getsItsPlainName(t *testing.T) {
 		w.argo.has(set, "a-dev", "b-dev")
 	})
 }
+
+func TestAddons_soakLoweredAndRestored_rollsNothingBack(t *testing.T) {
+	inWorld(t, forgetest.Gitea, func(t *testing.T, w *world) {
+		const query = `{"generator": "addons", "repository": "fleet", "path": "addons", "rollout": ["env=dev"], "soak": "%s"}`
+		repo := w.forge.Create("fleet")
+		repo.Push("main", forgetest.Files{"addons/a/cm.yaml": "a"})
+		w.argo.setClusters(cluster("dev", "dev"), cluster("prod", "prod"))
+		w.start()
+		set := w.argo.apply("addons", fmt.Sprintf(query, "1h"))
+		w.wait(2 * time.Hour)
+		fix := repo.Push("main", forgetest.Files{"addons/a/cm.yaml": "b"})
+		w.sweep()
+		for _, soak := range []string{"1s", "1h"} {
+			w.argo.edit(func() { set.queries = []string{fmt.Sprintf(query, soak)} })
+			set.poke()
+			w.wait(time.Minute)
+			if got := w.argo.look(set).apps["a-prod"].TargetRevision; got != fix {
+				t.Fatalf("with soak %s prod runs %s, want %s", soak, got, fix)
+			}
+		}
+	})
+}
