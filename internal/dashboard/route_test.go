@@ -14,6 +14,12 @@ import (
 	"github.com/offshoot/offshoot/internal/forgetest"
 )
 
+// pass lets time pass, and then the sweeps that are due at that moment: what the test does next would race with them.
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
 // inWorld runs a test on a filled world whose sets have asked, and in which one branch waits.
 func inWorld(t *testing.T, test func(*testing.T, *world)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -21,7 +27,7 @@ func inWorld(t *testing.T, test func(*testing.T, *world)) {
 		w.ask("previews", previews, http.StatusOK)
 		w.ask("secret-set", vaultBranches, http.StatusOK)
 		w.acme.Repo("shop").Push("feature/late", nil)
-		time.Sleep(5 * time.Minute)
+		pass(5 * time.Minute)
 		test(t, w)
 	})
 }
@@ -83,7 +89,7 @@ func TestRoute_search(t *testing.T) {
 		w.acme.Repo("shop").OpenPullRequest(forgetest.PullRequest{Branch: "outside", Fork: true})
 		w.acme.Repo("shop").Push("a/docs", nil)
 		w.acme.Repo("shop").Push("fix@home", nil)
-		time.Sleep(5 * time.Minute)
+		pass(5 * time.Minute)
 		for text, want := range map[string]string{
 			"feature/cart":             `1 match .* Has 1 environment .* shop-feature-cart`,
 			"Shop CART":                `1 match .* Has 1 environment`,
@@ -111,9 +117,23 @@ func TestRoute_searchFindsAStackByItsBranch(t *testing.T) {
 		w.acme.Repo("tools").Push("main", nil)
 		w.start().ask("stacks", `{generator: environments, source: acme, environments: [
   {name: stack, branchMatch: cart, stack: true, clusters: env=dev}]}`, http.StatusOK)
+		pass(time.Second)
 		w.get(everything, "?view=why&q=feature/cart").says(`tools @ feature/cart in acme Has 1 environment`)
 		w.get(everything, "?view=why&q=tools@main").says(`tools @ main in acme No environment`)
 		w.get(everything, "?view=why&q=merger").says(`No ApplicationSet that has an answer asks for environments in source vault`)
+	})
+}
+
+func TestRoute_searchNamesTheSourcesThatItCouldNotSearch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t).fill()
+		w.vault.Break(forgetest.Fault{Status: http.StatusUnauthorized})
+		w.start()
+		pass(time.Second)
+		for _, text := range []string{"merger", "main"} {
+			w.get(everything, "?view=why&q="+text).says(`The search leaves out source vault , which has not been read yet`).lacks("source acme</a>")
+			w.get(onlyAcme, "?view=why&q="+text).lacks("leaves out source", "vault")
+		}
 	})
 }
 
@@ -134,7 +154,7 @@ func TestRoute_faultsAndHolds(t *testing.T) {
 		w.acme.Repo("shop").Push("feature/cart", nil)
 		w.acme.Break(forgetest.Fault{Repository: "shop", Status: http.StatusInternalServerError})
 		w.vault.Break(forgetest.Fault{Status: http.StatusUnauthorized})
-		time.Sleep(30 * time.Minute)
+		pass(30 * time.Minute)
 		w.get(everything, "").says("2 not fresh", `Needs attention Source vault Failing.*401.* Source acme Partly stale.* 1 hold in force repository tools`)
 		w.get(everything, "?view=sources").says(`1 stale repository .* shop acme \d+ min ago .*500`)
 		w.get(everything, "?view=holds").says(`repository tools repository-\w+ it vanished .* \d+ min ago in 7 days`)
@@ -145,14 +165,14 @@ func TestRoute_showsOnlyWhatTheTokenMaySee(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.vault.Create("secret-lost").Push("main", nil)
 		w.vault.Create("secret-stale").Push("main", forgetest.Files{"addons/secret-addon/a.yaml": "{}"})
-		time.Sleep(5 * time.Minute)
+		pass(5 * time.Minute)
 		w.ask("secret-addons", `{generator: addons, source: vault, repository: secret-stale, path: addons}`, http.StatusOK)
 		w.ask("secret-queue", `{generator: environments, source: vault, environments: [{name: p, branchMatch: ., clusters: env=dev, limit: 1}]}`, http.StatusOK)
 		w.ask("secret-failure", `{generator: branches, source: vault, minRows: 99}`, http.StatusServiceUnavailable)
 		w.vault.Repo("secret-lost").SetHidden(true)
 		w.vault.Repo("secret-stale").Push("next", nil)
 		w.vault.Break(forgetest.Fault{Repository: "secret-stale", Status: http.StatusInternalServerError})
-		time.Sleep(30 * time.Minute)
+		pass(30 * time.Minute)
 		for _, query := range append(everyView(""), "?view=why&q=merger", "?view=why&q=main") {
 			if query != "?view=why&q=" {
 				w.get(everything, query).says("secret-")
@@ -190,7 +210,7 @@ func TestRoute_emptyViewsSayWhatToDo(t *testing.T) {
 		w.acme.Break(forgetest.Fault{Status: http.StatusUnauthorized})
 		w.vault.Break(forgetest.Fault{Hang: true})
 		w.start()
-		time.Sleep(time.Second)
+		pass(time.Second)
 		for i, want := range []string{
 			"Source acme Never read.* Source vault First sweep.* No ApplicationSet has asked for environments",
 			"generator: environments", "Nothing waits", "generator: addons", "Nothing is held", "No repository is stale",
