@@ -3,7 +3,6 @@ package github
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/offshoot/offshoot/internal/forgehttp"
 	"github.com/offshoot/offshoot/scm"
@@ -33,18 +32,14 @@ func (c check) key() string { return c.name() + "\x00" + c.Conclusion + c.State 
 func (c check) name() string { return cmp.Or(c.Name, c.Context) }
 
 // Checks implements scm.CheckSource.
-func (s *Source) Checks(ctx context.Context, repo scm.Repository, sha string) (scm.Checks, error) {
-	checks, err := s.checks(ctx, repo, sha)
-	if err != nil {
-		return scm.Checks{}, fmt.Errorf("read the checks of %s: %w", repo.Path, err)
-	}
-	return checks, nil
-}
-
-func (s *Source) checks(ctx context.Context, repo scm.Repository, sha string) (scm.Checks, error) {
+func (s *Source) Checks(ctx context.Context, repo scm.Repository, sha string) (_ scm.Checks, err error) {
+	defer forgehttp.Wrap(&err, "read the checks of %s", repo.Path)
 	first, err := s.rollup(ctx, repo, sha, "")
-	if err != nil || first == nil {
-		return scm.Checks{State: scm.ChecksNone}, err
+	if err != nil {
+		return scm.Checks{}, err
+	}
+	if first == nil {
+		return scm.Checks{State: scm.ChecksNone}, nil
 	}
 	state := checkState(first.State)
 	if state == scm.ChecksPassed {
@@ -57,13 +52,16 @@ func (s *Source) checks(ctx context.Context, repo scm.Repository, sha string) (s
 		}
 		return next.Contexts, nil
 	})
+	if err != nil {
+		return scm.Checks{}, err
+	}
 	var named []forgehttp.Check
 	for _, c := range all {
 		if c.name() != "" {
 			named = append(named, forgehttp.Check{Name: c.name(), State: checkState(cmp.Or(c.Conclusion, c.State))})
 		}
 	}
-	return scm.Checks{State: state, Blocking: forgehttp.CombineChecks(named).Blocking}, err
+	return scm.Checks{State: state, Blocking: forgehttp.CombineChecks(named).Blocking}, nil
 }
 
 // rollup returns nil for a commit on which nothing has reported.

@@ -106,15 +106,8 @@ func (s *Source) Folder(ctx context.Context, repo scm.Repository, sha, name stri
 }
 
 // File implements scm.Contents.
-func (s *Source) File(ctx context.Context, repo scm.Repository, sha, name string) ([]byte, error) {
-	content, err := s.file(ctx, repo, sha, name)
-	if err != nil {
-		return nil, fmt.Errorf("read file %s of %s: %w", name, repo.Path, err)
-	}
-	return content, nil
-}
-
-func (s *Source) file(ctx context.Context, repo scm.Repository, sha, name string) ([]byte, error) {
+func (s *Source) File(ctx context.Context, repo scm.Repository, sha, name string) (_ []byte, err error) {
+	defer forgehttp.Wrap(&err, "read file %s of %s", name, repo.Path)
 	blob, err := s.object(ctx, repo, sha, name, `... on Blob { oid byteSize text }`)
 	switch {
 	case err != nil:

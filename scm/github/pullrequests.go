@@ -93,7 +93,10 @@ func (s *Source) PullRequests(ctx context.Context, repo scm.Repository) ([]scm.P
 
 func (s *Source) labelled(ctx context.Context, p pullRequest) (scm.PullRequest, error) {
 	labels, err := s.allLabels(ctx, p)
-	return p.convert(labels), err
+	if err != nil {
+		return scm.PullRequest{}, err
+	}
+	return p.convert(labels), nil
 }
 
 // pullRequestQuery also asks for the list of pull requests, whose presence shows that the token may read them.
@@ -101,15 +104,8 @@ var pullRequestQuery = repositoryQuery(`$number: Int!`,
 	`pullRequest(number: $number) { state `+pullRequestFields+` `+labelsField("")+` } pullRequests(first: 1) { `+pageInfo+` }`)
 
 // PullRequest implements scm.PullRequestSource.
-func (s *Source) PullRequest(ctx context.Context, repo scm.Repository, number int) (scm.PullRequest, error) {
-	p, err := s.pullRequest(ctx, repo, number)
-	if err != nil {
-		return scm.PullRequest{}, fmt.Errorf("read pull request %d of %s: %w", number, repo.Path, err)
-	}
-	return p, nil
-}
-
-func (s *Source) pullRequest(ctx context.Context, repo scm.Repository, number int) (scm.PullRequest, error) {
+func (s *Source) PullRequest(ctx context.Context, repo scm.Repository, number int) (_ scm.PullRequest, err error) {
+	defer forgehttp.Wrap(&err, "read pull request %d of %s", number, repo.Path)
 	r, err := s.readPartly(ctx, repo, pullRequestQuery, variables{"number": number})
 	switch p := r.PullRequest; {
 	case err != nil:

@@ -87,19 +87,6 @@ func decodeHook(body []byte) (*hook, error) {
 	return h, json.Unmarshal(body, h)
 }
 
-// deletesRepository tells the deletion of a repository from that of a comment or a label by the body alone. The
-// event's name is not signed, and this is the one event that is believed without a read.
-func (h *hook) deletesRepository() bool {
-	var fields map[string]json.RawMessage
-	if h.Action != "deleted" || json.Unmarshal(h.document, &fields) != nil {
-		return false
-	}
-	for _, name := range []string{"action", "repository", "organization", "enterprise", "installation", "sender"} {
-		delete(fields, name)
-	}
-	return len(fields) == 0
-}
-
 // hookKinds gives the event of each kind of delivery, as yet without its repository, and whether it is of interest.
 var hookKinds = map[string]func(*hook) (scm.Event, bool){
 	"push": func(h *hook) (scm.Event, bool) {
@@ -115,7 +102,7 @@ var hookKinds = map[string]func(*hook) (scm.Event, bool){
 	"check_run":   func(h *hook) (scm.Event, bool) { return checksEvent(h.CheckRun.SHA) },
 	"check_suite": func(h *hook) (scm.Event, bool) { return checksEvent(h.CheckSuite.SHA) },
 	"repository": func(h *hook) (scm.Event, bool) {
-		if h.deletesRepository() {
+		if h.Action == "deleted" && forgehttp.HasOnlyFields(h.document, "action", "repository", "organization", "enterprise", "installation", "sender") {
 			return scm.Event{Kind: scm.RepositoryDeleted}, true
 		}
 		return scm.Event{Kind: scm.RepositoryChanged}, true

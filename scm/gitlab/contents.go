@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
-	"strings"
 
 	sdk "github.com/xanzy/go-gitlab"
 
@@ -21,62 +18,48 @@ type treeEntry struct {
 
 func (e treeEntry) key() string { return e.Name }
 
-// Exists implements scm.Contents.
-func (s *Source) Exists(ctx context.Context, repo scm.Repository, sha, name string) (bool, error) {
-	_, err := s.entry(ctx, repo, sha, name)
-	if err != nil && !errors.Is(err, scm.ErrGone) {
-		return false, fmt.Errorf("look for %s in %s: %w", name, repo.Path, err)
+// errUnlisted is a folder below the root that GitLab does not list. Its parent has the evidence.
+var errUnlisted = fmt.Errorf("%w: the folder is not listed", scm.ErrNotFound)
+
+func (s *Source) tree(ctx context.Context, repo scm.Repository, sha string) forgehttp.Tree {
+	return func(name string) ([]scm.Entry, error) {
+		options := &sdk.ListTreeOptions{ListOptions: byKeyset, Ref: &sha, Path: optional(name)}
+		found, err := list[treeEntry]{s, projectPath(repo) + "/repository/tree", options}.all(ctx)
+		// A missing folder is a 404 in some versions and an empty list in others.
+		if name != "" && (errors.Is(err, scm.ErrNotFound) || (err == nil && len(found) == 0)) {
+			return nil, errUnlisted
+		}
+		if err != nil {
+			return nil, err
+		}
+		entries := make([]scm.Entry, len(found))
+		for i, e := range found {
+			entries[i] = scm.Entry{Name: e.Name, Folder: e.Type == "tree"}
+		}
+		return entries, nil
 	}
-	return err == nil, nil
+}
+
+// treeError makes a passing fault of a folder that is not listed, though its parent has it.
+func treeError(err error) error {
+	if errors.Is(err, errUnlisted) {
+		return forgehttp.ErrUnexpected
+	}
+	return err
+}
+
+// Exists implements scm.Contents.
+func (s *Source) Exists(ctx context.Context, repo scm.Repository, sha, name string) (_ bool, err error) {
+	defer forgehttp.Wrap(&err, "look for %s in %s", name, repo.Path)
+	exists, err := s.tree(ctx, repo, sha).Exists(name)
+	return exists, treeError(err)
 }
 
 // Folder implements scm.Contents.
-func (s *Source) Folder(ctx context.Context, repo scm.Repository, sha, name string) ([]scm.Entry, error) {
-	entries, err := s.folder(ctx, repo, sha, name)
-	if err != nil {
-		return nil, fmt.Errorf("list folder %q of %s: %w", name, repo.Path, err)
-	}
-	return entries, nil
-}
-
-func (s *Source) folder(ctx context.Context, repo scm.Repository, sha, name string) ([]scm.Entry, error) {
-	options := &sdk.ListTreeOptions{ListOptions: byKeyset, Ref: &sha, Path: optional(name)}
-	found, err := list[treeEntry]{s, projectPath(repo) + "/repository/tree", options}.all(ctx)
-	// A missing folder is a 404 in some versions and an empty list in others. Its parent has the evidence.
-	if name != "" && (errors.Is(err, scm.ErrNotFound) || (err == nil && len(found) == 0)) {
-		switch entry, err := s.entry(ctx, repo, sha, name); {
-		case err != nil:
-			return nil, err
-		case !entry.Folder:
-			return nil, forgehttp.ErrNotFolder
-		}
-		return nil, forgehttp.ErrUnexpected
-	}
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]scm.Entry, len(found))
-	for i, e := range found {
-		entries[i] = scm.Entry{Name: e.Name, Folder: e.Type == "tree"}
-	}
-	return entries, nil
-}
-
-// entry finds a path in the list of its parent.
-func (s *Source) entry(ctx context.Context, repo scm.Repository, sha, name string) (scm.Entry, error) {
-	parent, base := path.Split(name)
-	entries, err := s.folder(ctx, repo, sha, strings.TrimSuffix(parent, "/"))
-	if errors.Is(err, forgehttp.ErrNotFolder) {
-		return scm.Entry{}, scm.ErrGone
-	}
-	if err != nil || name == "" {
-		return scm.Entry{Folder: true}, err
-	}
-	i := slices.IndexFunc(entries, func(e scm.Entry) bool { return e.Name == base })
-	if i < 0 {
-		return scm.Entry{}, scm.ErrGone
-	}
-	return entries[i], nil
+func (s *Source) Folder(ctx context.Context, repo scm.Repository, sha, name string) (_ []scm.Entry, err error) {
+	defer forgehttp.Wrap(&err, "list folder %q of %s", name, repo.Path)
+	entries, err := s.tree(ctx, repo, sha).Folder(name)
+	return entries, treeError(err)
 }
 
 // File implements scm.Contents. It reads the JSON form, as a raw file cannot be told from a proxy's sign-in page.
@@ -115,8 +98,13 @@ func (s *Source) LastCommit(ctx context.Context, repo scm.Repository, sha, name 
 	}
 	if err == nil {
 		// An unknown commit gives an empty list too.
-		if _, err = s.entry(ctx, repo, sha, name); err == nil {
+		switch exists, findErr := s.tree(ctx, repo, sha).Exists(name); {
+		case findErr != nil:
+			err = treeError(findErr)
+		case exists:
 			err = forgehttp.ErrUnexpected
+		default:
+			err = scm.ErrGone
 		}
 	}
 	return "", fmt.Errorf("find the last commit of %q in %s: %w", name, repo.Path, err)
