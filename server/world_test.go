@@ -173,7 +173,7 @@ type argoCD struct {
 	sets argocd.SetSink
 }
 
-func (a *argoCD) Watch(ctx context.Context, sink argocd.Sink, sets argocd.SetSink) error {
+func (a *argoCD) Watch(ctx context.Context, sink argocd.Sink, sets argocd.SetSink) {
 	a.Sink, a.sets = sink, sets
 	sink.SetClusters([]facts.ClusterInfo{devCluster, prodCluster})
 	sink.ApplicationsSynced()
@@ -181,7 +181,6 @@ func (a *argoCD) Watch(ctx context.Context, sink argocd.Sink, sets argocd.SetSin
 		sets.AppSetsSynced()
 	}
 	<-ctx.Done()
-	return nil
 }
 
 func (a *argoCD) Annotate(context.Context, string, string, bool) error { return nil }

@@ -19,9 +19,8 @@ import (
 type Options struct {
 	// Namespace is Argo CD's own, and argocd by default.
 	Namespace string
-	// Kubeconfig is as for RESTConfig. Config, if set, is used in its place.
-	Kubeconfig string
-	Config     *rest.Config
+	// Config reaches its Kubernetes API.
+	Config *rest.Config
 	// PluginConfigMap is the name by which ApplicationSets call us, and offshoot by default.
 	PluginConfigMap string
 	Log             *zap.Logger
@@ -54,12 +53,7 @@ func RESTConfig(kubeconfig string) (*rest.Config, error) {
 }
 
 // Connect makes a client without calling Kubernetes.
-func Connect(o Options) (c *Client, err error) {
-	if o.Config == nil {
-		if o.Config, err = RESTConfig(o.Kubeconfig); err != nil {
-			return nil, err
-		}
-	}
+func Connect(o Options) (*Client, error) {
 	client, err := kube.New(o.Config)
 	if err != nil {
 		return nil, err
@@ -89,9 +83,9 @@ type SetSink interface {
 	AppSetsSynced()
 }
 
-// Watch feeds the sinks until ctx ends, and then returns nil. Failures are retried, and told to the sink. Each call
+// Watch feeds the sinks until ctx ends. Failures are retried, and told to the sink. Each call
 // starts afresh. Without sets, ApplicationSets are not watched.
-func (c *Client) Watch(ctx context.Context, sink Sink, sets SetSink) error {
+func (c *Client) Watch(ctx context.Context, sink Sink, sets SetSink) {
 	var feeds sync.WaitGroup
 	clusters := &clusterList{sink: sink}
 	feeds.Go(func() { c.clusterFeed(clusters).run(ctx, c, sink) })
@@ -101,5 +95,4 @@ func (c *Client) Watch(ctx context.Context, sink Sink, sets SetSink) error {
 		feeds.Go(func() { c.appSetFeed(sets).run(ctx, c, sink) })
 	}
 	feeds.Wait()
-	return nil
 }

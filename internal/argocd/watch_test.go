@@ -114,7 +114,7 @@ func newArgo(t *testing.T) *argo {
 }
 
 func (a *argo) watch(t *testing.T) {
-	go func() { _ = a.client.Watch(t.Context(), a.recorder, a.recorder) }()
+	go a.client.Watch(t.Context(), a.recorder, a.recorder)
 	synctest.Wait()
 }
 

@@ -55,14 +55,13 @@ func newSimulator(log *zap.Logger) *simulator {
 }
 
 // Watch implements service.ArgoCD. The clusters are those of the configuration.
-func (s *simulator) Watch(ctx context.Context, sink argocd.Sink, setSink argocd.SetSink) error {
+func (s *simulator) Watch(ctx context.Context, sink argocd.Sink, setSink argocd.SetSink) {
 	s.sink, s.setSink = sink, setSink
 	sink.SetSettings(facts.ArgoSettings{TrackingMethod: "annotation"})
 	sink.SetClusters(nil)
 	sink.ApplicationsSynced()
 	close(s.watched)
 	<-ctx.Done()
-	return nil
 }
 
 // Annotate implements service.ArgoCD, and reconciles the set at once.

@@ -35,7 +35,7 @@ type Options struct {
 
 // ArgoCD is what the service uses of *argocd.Client.
 type ArgoCD interface {
-	Watch(ctx context.Context, sink argocd.Sink, sets argocd.SetSink) error
+	Watch(ctx context.Context, sink argocd.Sink, sets argocd.SetSink)
 	Annotate(ctx context.Context, namespace, name string, on bool) error
 }
 

@@ -116,11 +116,7 @@ func (p *parts) openTerm(ctx context.Context, state store.Store) (*term, error) 
 			work.Go(func() { refresher.Run(ctx) })
 			sets = refresher
 		}
-		work.Go(func() {
-			if err := p.argoCD.Watch(ctx, inv, sets); err != nil && ctx.Err() == nil {
-				p.log.Error("watching Argo CD failed", zap.Error(err))
-			}
-		})
+		work.Go(func() { p.argoCD.Watch(ctx, inv, sets) })
 	}
 	return &term{inventory: inv, engine: eng, close: func() {
 		cancel()

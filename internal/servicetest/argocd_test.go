@@ -62,7 +62,7 @@ func (a *argoCD) edit(edit func()) {
 	edit()
 }
 
-func (a *argoCD) Watch(ctx context.Context, sink argocd.Sink, sets argocd.SetSink) error {
+func (a *argoCD) Watch(ctx context.Context, sink argocd.Sink, sets argocd.SetSink) {
 	a.edit(func() {
 		a.sink, a.setSink = sink, sets
 		sink.SetClusters(a.clusters)
@@ -76,7 +76,6 @@ func (a *argoCD) Watch(ctx context.Context, sink argocd.Sink, sets argocd.SetSin
 		sets.AppSetsSynced()
 	})
 	<-ctx.Done()
-	return nil
 }
 
 func (a *argoCD) Annotate(_ context.Context, namespace, name string, on bool) error {
