@@ -81,7 +81,7 @@ var addonInGrace = refuse(codeFiltered, "held: the cluster vanished, or its labe
 func (p *addonPlan) evict(s *addonSlot) {
 	cluster := s.site.cluster
 	switch {
-	case p.selects(p.keys.Clusters, cluster, true) && p.selects(s.ran.spec.Clusters, cluster, true):
+	case p.keeps(s.ran, cluster):
 		s.given, s.why = s.ran, addonInGrace
 	case s.site.member:
 		p.withdraw(s, s.ran.refuseCluster())
@@ -91,6 +91,21 @@ func (p *addonPlan) evict(s *addonSlot) {
 	default:
 		p.withdraw(s, p.refuseSite(s))
 	}
+}
+
+// keeps reports whether a revision that runs may stay on a cluster, by its labels or within their grace period.
+func (p *addonPlan) keeps(v *addonRevision, cluster *facts.Cluster) bool {
+	return p.selects(p.keys.Clusters, cluster, true) && p.selects(v.spec.Clusters, cluster, true)
+}
+
+// lastSelecting returns the newest of a cluster's past labels that both the query and a revision select, or nil.
+func (p *addonPlan) lastSelecting(v *addonRevision, cluster *facts.Cluster) *facts.PastLabels {
+	for i, past := range cluster.Past {
+		if p.keys.Clusters.matches(past.Labels, past.Local) && v.spec.Clusters.matches(past.Labels, past.Local) {
+			return &cluster.Past[i]
+		}
+	}
+	return nil
 }
 
 func (p *addonPlan) refuseSite(s *addonSlot) *refusal {

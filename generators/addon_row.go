@@ -121,10 +121,8 @@ func (l *addonLayout) sourceFor(cluster string, labels map[string]string) *addon
 // that a label lost by accident does not reconfigure it either.
 func (p *addonPlan) labelsOf(s *addonSlot) map[string]string {
 	if s.why == addonInGrace {
-		for _, past := range s.site.cluster.Past {
-			if p.keys.Clusters.matches(past.Labels, past.Local) && s.given.spec.Clusters.matches(past.Labels, past.Local) {
-				return past.Labels
-			}
+		if past := p.lastSelecting(s.given, s.site.cluster); past != nil {
+			return past.Labels
 		}
 	}
 	return s.site.cluster.Labels

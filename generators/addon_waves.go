@@ -147,12 +147,9 @@ func (p *addonPlan) heldIn(s *addonSlot, wave int) bool {
 	if len(cluster.Past) == 0 || s.wanted || v == nil || site.member && (s.ran == nil || v.selects(cluster)) {
 		return false
 	}
-	i := slices.IndexFunc(cluster.Past, func(past facts.PastLabels) bool {
-		return p.keys.Clusters.matches(past.Labels, past.Local) && v.spec.Clusters.matches(past.Labels, past.Local)
-	})
-	return i >= 0 && p.keys.waveOf(cluster.Past[i].Labels, cluster.Past[i].Local) == wave &&
-		slices.ContainsFunc(site.slots, func(other addonSlot) bool { return other.ran != nil }) &&
-		p.selects(p.keys.Clusters, cluster, true) && p.selects(v.spec.Clusters, cluster, true)
+	past := p.lastSelecting(v, cluster)
+	return past != nil && p.keys.waveOf(past.Labels, past.Local) == wave &&
+		slices.ContainsFunc(site.slots, func(other addonSlot) bool { return other.ran != nil }) && p.keeps(v, cluster)
 }
 
 // healthWithout judges a cluster by the removal of the slot's add-on: its Application is gone, and the add-ons that
