@@ -3,7 +3,6 @@ package generators
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -105,22 +104,13 @@ const (
 	addonManualFile = "../docs/addons.md"
 )
 
-func addonRead(t *testing.T, file string) string {
-	t.Helper()
-	data, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
-}
-
 func TestAddonSpec_schemaAndManual_matchTheCode(t *testing.T) {
 	var schema struct {
 		Properties map[string]struct {
 			Items struct{ Properties map[string]json.RawMessage }
 		}
 	}
-	if err := json.Unmarshal([]byte(addonRead(t, addonSchemaFile)), &schema); err != nil {
+	if err := json.Unmarshal([]byte(readText(t, addonSchemaFile)), &schema); err != nil {
 		t.Fatal(err)
 	}
 	var inSchema []string
@@ -142,7 +132,7 @@ func TestAddonSpec_schemaAndManual_matchTheCode(t *testing.T) {
 	}
 	keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, ".") })
 	for heading, want := range map[string][]string{"### addon.yaml": keys, "### Exclusion codes": codes} {
-		_, section, _ := strings.Cut(addonRead(t, addonManualFile), heading+"\n")
+		_, section, _ := strings.Cut(readText(t, addonManualFile), heading+"\n")
 		section, _, _ = strings.Cut(section, "\n#")
 		var documented []string
 		for _, row := range regexp.MustCompile("(?m)^\\| `(.+?)`").FindAllStringSubmatch(section, -1) {
@@ -168,13 +158,13 @@ func TestAddonSpec_shippedCatalogs_areValidAndInstallInOrder(t *testing.T) {
 		files, _ := filepath.Glob("../deploy/" + catalog + "/*/" + addonFile)
 		for _, file := range files {
 			var value any
-			if err := yaml.Unmarshal([]byte(addonRead(t, file)), &value); err != nil {
+			if err := yaml.Unmarshal([]byte(readText(t, file)), &value); err != nil {
 				t.Fatal(err)
 			}
 			if err := schema.Validate(value); err != nil {
 				t.Errorf("%s: %v", file, err)
 			}
-			w.commit(filepath.Base(filepath.Dir(file)) + ": " + addonRead(t, file))
+			w.commit(filepath.Base(filepath.Dir(file)) + ": " + readText(t, file))
 		}
 		for _, want := range append(steps, "") {
 			w.reconcile()
