@@ -35,7 +35,8 @@ func params(r *http.Request, c caller) (*response, error) {
 	}
 	var body []byte
 	if len(q.query.Fields) == 0 && q.set == "" && !q.Explain {
-		body, err = render.Index(q.Format, c.queries(), c.examples())
+		queries := c.queries()
+		body, err = render.Index(q.Format, queries, c.examples(queries))
 	} else {
 		var parts []render.Part
 		if parts, err = c.answer(r.Context(), q); err == nil {
@@ -187,7 +188,7 @@ func replayFailure(parts []render.Part, oneSet bool) error {
 	return nil
 }
 
-func (c caller) examples() []render.Example {
+func (c caller) examples(queries []engine.Asked) []render.Example {
 	examples := []render.Example{{Shows: "the clusters", Path: "/params?generator=clusters&format=table"}}
 	add := func(shows, query string) {
 		examples = append(examples, render.Example{Shows: shows, Path: "/params?" + query})
@@ -197,7 +198,6 @@ func (c caller) examples() []render.Example {
 		add("every branch", "generator=branches&"+source+"&allBranches=true&format=table")
 		add("whole rows, and why other branches have none", "generator=branches&"+source+"&branchMatch=%5Efeature&explain=true&format=yaml")
 	}
-	queries := c.queries()
 	if len(queries) > 0 {
 		add("what one ApplicationSet gets", "appset="+url.QueryEscape(queries[0].Set)+"&format=table")
 	}

@@ -110,11 +110,13 @@ func holdClocks(ledger *facts.Ledger, ev *evaluation) map[string]*facts.Claim {
 // storeHoldClocks records when a fixed environment's hold began, or that it is over. The answer is the same either
 // way, so no call of Argo CD's would.
 func (e *Engine) storeHoldClocks(ctx context.Context, q *query, ev *evaluation) {
-	if q.clocked == ev.version || len(holdClocks(e.inv.Snapshot().Ledger(q.set, q.Key()), ev)) == 0 {
-		q.clocked = ev.version
+	if q.clocked == ev.version {
 		return
 	}
 	q.clocked = ev.version
+	if len(holdClocks(e.inv.Snapshot().Ledger(q.set, q.Key()), ev)) == 0 {
+		return
+	}
 	// The inventory reports a failure. The set's next call stores the clocks then.
 	_ = e.inv.Claim(ctx, func(snap *facts.Snapshot) inventory.Claims {
 		old := snap.Ledger(q.set, q.Key())

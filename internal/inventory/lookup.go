@@ -235,10 +235,11 @@ func (s *source) refresh(ctx context.Context, l *lookup, old *facts.Fact) {
 	if inv.lookups[l.need] != l {
 		return
 	}
-	if l.changed.IsZero() || !reflect.DeepEqual(&fact, l.fact) {
+	differs := !reflect.DeepEqual(&fact, l.fact)
+	if differs || l.changed.IsZero() {
 		l.changed = started
 	}
-	if !reflect.DeepEqual(&fact, l.fact) {
+	if differs {
 		l.fact, inv.dirty.facts[l.need] = &fact, &fact
 		if !l.cause.IsZero() {
 			inv.dirty.prompted = l.cause
